@@ -1,0 +1,37 @@
+"""Audit, repair and certify the fairness of decisions.
+
+Names load on first use, so that importing the package, and `fairwright --help`, are instant.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "audit": "auditing",
+    "audit_file": "auditing",
+    "compare_table": "workflows",
+    "apply_file": "workflows",
+    "load": "workflows",
+    "ReadOptions": "io",
+    "ConvergenceError": "errors",
+    "FairwrightError": "errors",
+    "FairwrightWarning": "errors",
+    "InputError": "errors",
+}
+_PACKAGES = ("auditing", "datasets", "io", "report", "solvers", "table", "workflows")
+
+__all__ = [*_HOMES, *_PACKAGES]  # noqa: PLE0604
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

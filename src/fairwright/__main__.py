@@ -1,0 +1,3 @@
+from fairwright.cli import main
+
+main()

@@ -1,0 +1,74 @@
+"""The exceptions, and the phrases and checks that their messages share."""
+
+import difflib
+import math
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+
+
+class FairwrightError(Exception):
+    """A failure with a message for the user. The command line exits with 2."""
+
+
+class InputError(FairwrightError, ValueError):
+    """Input that cannot be used. The message names the cause and the way out."""
+
+
+class ConvergenceError(FairwrightError, RuntimeError):
+    """An iterative method stopped short of its tolerance."""
+
+
+class FairwrightWarning(UserWarning):
+    """A caveat from an estimator, whose output has no place to carry one."""
+
+
+def quote(value: object, limit: int = 60) -> str:
+    """Show a user's value in a message: shortened, with control characters escaped."""
+    text = str(value)
+    return repr(text if len(text) <= limit else text[:limit] + "...")
+
+
+def listing(values: Iterable[object], limit: int = 12) -> str:
+    items = list(values)
+    shown = ", ".join(quote(item) for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest names; empty if none is near."""
+    folded = {choice.casefold(): choice for choice in choices}
+    near = difflib.get_close_matches(name.casefold(), folded, n=3, cutoff=0.6)
+    return f" Did you mean {' or '.join(quote(folded[key]) for key in near)}?" if near else ""
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {listing(choices)}, not {quote(value)}.")
+
+
+def check_number(
+    name: str, value: object, low: float = 0, high: float = math.inf, *, strict: bool = False
+) -> float:
+    """`value` as a finite float from `low` to `high`; `strict` excludes both ends."""
+    if isinstance(value, Real) and math.isfinite(value):
+        number = float(value)
+        if low < number < high or (not strict and low <= number <= high):
+            return number
+    if math.isinf(low):
+        span = "that is finite"
+    elif math.isinf(high):
+        span = f"above {low:g}" if strict else f"of {low:g} or more"
+    else:
+        span = f"above {low:g} and below {high:g}" if strict else f"from {low:g} to {high:g}"
+    sign = ", which is negative" if isinstance(value, Real) and value < 0 and low >= 0 else ""
+    raise InputError(f"{name} must be a number {span}, not {quote(value)}{sign}.")
+
+
+def check_whole(name: str, value: object, low: int = 0, high: int = 2**32 - 1) -> int:
+    if isinstance(value, Integral) and low <= int(value) <= high:
+        return int(value)
+    raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {quote(value)}.")

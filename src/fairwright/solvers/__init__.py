@@ -1,0 +1,6 @@
+"""Numerical solvers: arrays in, a frozen result out."""
+
+from fairwright.solvers.problem import MAX_CELLS, Stop, TransportResult
+from fairwright.solvers.transport import DEFAULT_MAX_TV, fair_transport
+
+__all__ = ["DEFAULT_MAX_TV", "MAX_CELLS", "Stop", "TransportResult", "fair_transport"]
