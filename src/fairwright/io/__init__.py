@@ -1,0 +1,17 @@
+"""Users' files in, results out, and saved models."""
+
+from fairwright.io.atomic import atomic_write, check_outputs, transaction
+from fairwright.io.files import ReadOptions
+from fairwright.io.reader import Source, open_table
+from fairwright.io.writer import write_summary_table, write_table
+
+__all__ = [
+    "ReadOptions",
+    "Source",
+    "atomic_write",
+    "check_outputs",
+    "open_table",
+    "transaction",
+    "write_summary_table",
+    "write_table",
+]

@@ -1,0 +1,90 @@
+"""One column of a user's table, read as text or numbers, with errors that point at the cell."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from fairwright.data.decimals import Decimals, proven_marks, read_as
+from fairwright.data.text import as_text, spelled
+from fairwright.errors import InputError, quote
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: pl.Series
+    origin: str = ""  # the file's name
+    rows_before: int = 0
+    decimals: Decimals = field(default_factory=Decimals)
+
+    @property
+    def place(self) -> str:
+        column = f"column {quote(self.name)}"
+        return f"{self.origin}, {column}" if self.origin else column
+
+    def error(self, index: int, expected: str, fix: str) -> InputError:
+        cell = spelled(self.cells.slice(int(index), 1))[0]
+        found = quote(cell) if cell and cell.strip() else "an empty cell"
+        row = self.rows_before + int(index) + 1
+        return InputError(
+            f"{self.place}, data row {row}: expected {expected}, found {found}. {fix}"
+        )
+
+    def require(self, good: np.ndarray, expected: str, fix: str) -> None:
+        if not good.all():
+            raise self.error(int(np.argmin(good)), expected, fix)
+
+    def text(self) -> pl.Series:
+        return as_text(self.cells)
+
+    def numbers(self, expected: str, fix: str, *, allow_empty: bool = False) -> np.ndarray:
+        """Finite numbers, with NaN for empty cells if those are allowed."""
+        values, empty = self.read_numbers()
+        good = np.isfinite(values)
+        self.require(good | empty if allow_empty else good, expected, fix)
+        return values
+
+    def read_numbers(self) -> tuple[np.ndarray, np.ndarray]:
+        """The values, NaN where a cell is no number, and which cells are empty."""
+        cells = self.cells
+        if cells.dtype == pl.Object and not any(isinstance(cell, str) for cell in cells):
+            cells = spelled(cells).cast(pl.Float64, strict=False).set(cells.is_null(), None)
+            return cells.to_numpy(), spelled(self.cells).is_null().to_numpy()
+        if cells.dtype == pl.Float32:  # by its digits, so that a stored 0.7 is not below 0.7
+            cells = cells.cast(pl.String).cast(pl.Float64)
+        if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+            values = cells.cast(pl.Float64).to_numpy()
+            return values, np.isnan(values)
+        text = spelled(cells)
+        known = self.decimals.forced or self.decimals.settled.get(self.name)
+        if known == "." or (known is None and self.decimals.plain):
+            plain = text.cast(pl.Float64, strict=False)
+            if plain.null_count() == text.null_count():
+                if known is None and text.str.contains(".", literal=True).any():
+                    self.decimals.settled[self.name] = "."
+                return plain.to_numpy(), text.is_null().to_numpy()
+        text = as_text(text)
+        return read_as(text, known or self._find_mark(text)).to_numpy(), text.is_null().to_numpy()
+
+    def _find_mark(self, text: pl.Series) -> str:
+        proven = proven_marks(text)
+        point, comma = read_as(text, "."), read_as(text, ",")
+        if len(proven) == 2:  # the cells with the rarer mark will be refused
+            mark = "." if point.null_count() <= comma.null_count() else ","
+        elif proven:
+            mark = proven.pop()
+        else:
+            doubtful = (point != comma).arg_true()
+            if doubtful.is_empty():
+                return "."
+            if self.decimals.assumed is None:
+                raise self.error(
+                    doubtful[0],
+                    "a number that reads only one way",
+                    "Its mark may separate decimals or thousands: say which mark is the decimal "
+                    "one, with --decimal point or --decimal comma.",
+                )
+            mark = self.decimals.assumed
+        self.decimals.settled[self.name] = mark
+        return mark

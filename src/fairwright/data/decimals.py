@@ -1,0 +1,49 @@
+"""Telling 1,234.5 from 1.234,5, and refusing to guess at 1,234."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+_SPACERS = "[ '’\u00a0\u2009\u202f]"
+OTHER_MARK = {".": ",", ",": "."}
+
+
+def _shape(mark: str) -> str:
+    """A number whose decimal mark is `mark`, with or without separators between thousands."""
+    between = f"(?:[{OTHER_MARK[mark]}]|{_SPACERS})"
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}})+)"
+    return rf"^[-+−]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+
+
+def read_as(text: pl.Series, mark: str) -> pl.Series:
+    """The numbers that the cells are under one decimal mark; null where they are none."""
+    bare = text.str.replace_all(f"[{OTHER_MARK[mark]}]|{_SPACERS}", "")
+    numbers = bare.str.replace_many([mark, "−"], [".", "-"]).cast(pl.Float64, strict=False)
+    return numbers.set(~text.str.contains(_shape(mark)).fill_null(False), None)
+
+
+def proven_marks(text: pl.Series) -> set[str]:
+    """The decimal marks for which some cell is a number only under that mark."""
+    point, comma = (text.str.contains(_shape(mark)) for mark in ".,")
+    proofs = {".": point & ~comma, ",": comma & ~point}
+    return {mark for mark, cells in proofs.items() if cells.any()}
+
+
+@dataclass
+class Decimals:
+    """What is known about the decimal marks of one table. It carries over from chunk to chunk."""
+
+    forced: str | None = None  # the user's option
+    assumed: str | None = "."  # for a column whose own cells prove neither; None if unsafe
+    plain: bool = True  # cells that all read as plain numbers, like 1.234, are taken as such
+    settled: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of_file(cls, sample: pl.Series, separator: str, forced: str | None) -> "Decimals":
+        """Judge a delimited file by the cells of its first rows."""
+        marks = proven_marks(sample)
+        if marks == {"."}:
+            return cls(forced)
+        if marks == {","}:
+            return cls(forced, None if separator == "," else ",", plain=False)
+        return cls(forced, None, plain=separator != ";")

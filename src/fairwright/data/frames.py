@@ -1,0 +1,171 @@
+"""The edge of the Python API: users' arrays and dataframes in, and back out as they came."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+
+from fairwright.data.text import from_values
+from fairwright.errors import InputError
+
+
+def is_pandas(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
+
+
+def to_series(values: Any, name: str) -> pl.Series:
+    """A list, array or series of any library as a Polars series."""
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    if hasattr(values, "columns"):
+        columns = columns_of(values, name)
+        if len(columns) == 1:
+            return to_series(*columns.values(), name)
+    elif is_pandas(values) or type(values).__module__.startswith("pandas"):
+        return _from_pandas(values, name)
+    elif type(values).__module__.startswith("pyarrow"):
+        return pl.Series(name, values)
+    elif isinstance(values, np.ma.MaskedArray):
+        return to_series(values.tolist(), name)
+    elif hasattr(values, "__array__"):
+        array = np.asarray(values)
+        if array.ndim == 1 or (array.ndim == 2 and array.shape[1] == 1):
+            array = array.reshape(-1)
+            if array.dtype.kind in "biuf":
+                return pl.Series(name, array)
+            return to_series(array.astype(str) if array.dtype.kind == "S" else array.tolist(), name)
+    elif isinstance(values, Sequence) and not isinstance(values, str | bytes):
+        series = from_values(name, values)
+        if series.dtype != pl.Object:
+            return series
+        return from_values(name, [_native(value) for value in values])
+    raise InputError(f"{name} must be one column of values, such as a list, array or series.")
+
+
+def _native(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = float(str(value)) if isinstance(value, np.floating) else value.item()
+    missing = type(value).__name__ in {"NAType", "NaTType"}
+    return None if missing or (isinstance(value, float) and value != value) else value
+
+
+def _from_pandas(values: Any, name: str) -> pl.Series:
+    series = sys.modules["pandas"].Series(values, copy=False)
+    dtype = series.dtype
+    if dtype.name == "category":
+        categories = to_series(dtype.categories.to_list(), name)
+        codes = pl.Series(series.cat.codes.to_numpy())
+        if categories.dtype != pl.Object:
+            return categories.gather(codes.set(codes < 0, None))
+    elif isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return pl.Series(name, series.to_numpy())
+    elif getattr(dtype, "storage", None) == "pyarrow":
+        return pl.Series(name, series.array.__arrow_array__())
+    return to_series(series.tolist(), name)
+
+
+def columns_of(table: Any, name: str) -> dict[str, Any]:
+    """The columns of a dataframe, mapping or matrix by name, each still in its own type."""
+    if isinstance(table, Mapping):
+        pairs = [(str(key), values) for key, values in table.items()]
+    elif is_pandas(table) and table.ndim == 2:
+        pairs = [(str(key), values) for key, values in table.items()]
+    elif isinstance(frame := nw.from_native(table, pass_through=True), nw.DataFrame):
+        pairs = [(key, frame[key].to_native()) for key in frame.columns]
+    elif is_matrix(table):
+        matrix = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
+        pairs = [(f"x{number}", values) for number, values in enumerate(matrix.T)]
+    else:
+        raise InputError(
+            f"{name} must be a pandas, Polars or Arrow table in memory, a dict of columns or a "
+            f"matrix, not {type(table).__name__}."
+        )
+    if len(dict(pairs)) < len(pairs):
+        raise InputError(f"{name} has two columns of the same name. Rename one.")
+    return dict(pairs)
+
+
+def is_matrix(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        rows = len(value) > 0 and isinstance(value[0], list | tuple)
+        return rows and np.array(value, dtype=object).ndim == 2
+    return isinstance(value, np.ndarray) and value.ndim == 2
+
+
+def is_table(value: Any) -> bool:
+    return isinstance(value, Mapping) or hasattr(value, "columns") or is_matrix(value)
+
+
+def aligned(inputs: Mapping[str, Any]) -> dict[str, pl.Series]:
+    """Convert inputs that describe the same rows, refusing any that might pair up wrongly."""
+    series = {name: to_series(values, name) for name, values in inputs.items()}
+    if len({len(values) for values in series.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(values):,}" for name, values in series.items())
+        raise InputError(f"The inputs have different lengths: {lengths}. Give one value per row.")
+    indexed = [(name, values.index) for name, values in inputs.items() if is_pandas(values)]
+    for name, index in indexed[1:]:
+        first, reference = indexed[0]
+        if not index.equals(reference):
+            raise InputError(
+                f"The pandas indexes of {first} and {name} differ, so their rows may not match. "
+                "Align them with .sort_index() or .loc[other.index], or pass .to_numpy() to "
+                "pair them by position."
+            )
+    return series
+
+
+def with_columns(table: Any, columns: Sequence[pl.Series], rows: np.ndarray | None = None) -> Any:
+    """A copy of `table` in its own type, taken at `rows`, with `columns` replaced or added."""
+    if is_pandas(table):
+        copy = (table if rows is None else table.iloc[rows]).copy()
+        labels = {str(label): label for label in copy.columns}
+        for column in columns:
+            label = labels.get(column.name, column.name)
+            copy[label] = _to_pandas(column, copy[label].dtype if label in copy else None, copy)
+        return copy
+    frame = nw.from_native(table, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        frame = frame if rows is None else frame[rows]
+        if frame.implementation.is_polars():
+            return frame.to_native().with_columns(columns)
+        added = [
+            nw.new_series(
+                column.name,
+                column.to_list(),
+                nw.from_native(column, series_only=True).dtype,
+                backend=frame.implementation,
+            )
+            for column in columns
+        ]
+        return frame.with_columns(added).to_native()
+    parts = columns_of(table, "the table")
+    if rows is not None:
+        parts = {name: np.asarray(values, dtype=object)[rows] for name, values in parts.items()}
+    parts.update({column.name: column.to_numpy() for column in columns})
+    if isinstance(table, Mapping):
+        return parts
+    matrix = np.column_stack([np.asarray(values, dtype=object) for values in parts.values()])
+    kind = np.asarray(table).dtype
+    if kind.kind not in "biuf":
+        return matrix
+    exact = matrix.astype(kind)
+    return exact if kind.kind == "f" or (exact == matrix).all() else matrix.astype(float)
+
+
+def _to_pandas(column: pl.Series, dtype: Any, frame: Any) -> Any:
+    """`column` in the pandas type that it had, widened only if the values do not fit that."""
+    pandas = sys.modules["pandas"]
+    values = pandas.Series(column.to_list(), index=frame.index, dtype=object)
+    if dtype is None or (dtype.kind in "iu" and column.dtype.is_float()):
+        return values.infer_objects()
+    if dtype.name == "category":
+        new = [value for value in values.dropna().unique() if value not in dtype.categories]
+        dtype = pandas.CategoricalDtype([*dtype.categories, *new], ordered=dtype.ordered)
+    try:
+        return values.astype(dtype)
+    except (OverflowError, TypeError, ValueError):
+        return values.infer_objects()

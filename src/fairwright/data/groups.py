@@ -1,0 +1,65 @@
+"""Protected groups: any number of them, with any names, and their intersections."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairwright.data.column import Column
+from fairwright.data.text import factorize, lookalikes
+from fairwright.errors import InputError, listing
+
+MAX_GROUPS = 1_000
+
+Key = tuple[str | None, ...]  # one value per attribute; None is unknown
+
+
+@dataclass(frozen=True)
+class Groups:
+    codes: np.ndarray  # each row's index into `keys`
+    keys: list[Key]  # sorted, and only those that occur
+
+    def known(self) -> tuple[np.ndarray, list[str]]:
+        """Codes and names of the fully known groups; the other rows get the code -1."""
+        complete = np.array([None not in key for key in self.keys])
+        names = [group_name(key) for key in self.keys if None not in key]
+        return np.where(complete, np.cumsum(complete) - 1, -1)[self.codes], names
+
+
+def group_name(key: Key) -> str:
+    return " × ".join("(unknown)" if value is None else value for value in key)
+
+
+def key_order(key: Key) -> tuple[str, ...]:
+    return tuple(value or "" for value in key)
+
+
+def read_groups(columns: Sequence[Column]) -> Groups:
+    codes = np.zeros(len(columns[0].cells), dtype=np.intp)
+    keys: list[Key] = [()]
+    for column in columns:
+        values, names = factorize(column.cells)
+        check_group_count(len(names), [column.name])
+        labels = [None, *names]
+        codes = codes * len(labels) + (values + 1)
+        present = np.bincount(codes) > 0
+        keys = [(*keys[i // len(labels)], labels[i % len(labels)]) for i in np.flatnonzero(present)]
+        codes = (np.cumsum(present) - 1)[codes]
+        check_group_count(sum(None not in key for key in keys), [item.name for item in columns])
+    return Groups(codes, keys)
+
+
+def check_group_count(count: int, attributes: Iterable[str]) -> None:
+    if count > MAX_GROUPS:
+        raise InputError(
+            f"Grouping by {listing(attributes)} gives at least {count:,} groups, and the limit is "
+            f"{MAX_GROUPS:,}. Bin the values into bands first, or use fewer group columns."
+        )
+
+
+def lookalike_warnings(names: Iterable[str]) -> list[str]:
+    return [
+        f"The groups {listing(alike)} differ only in spelling, and are counted apart. "
+        "If they are one group, correct the data."
+        for alike in lookalikes(names)
+    ]

@@ -1,0 +1,118 @@
+"""Decisions and labels: which values are the favourable ones."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fairwright.data.column import Column
+from fairwright.data.text import factorize, fold, value_text
+from fairwright.errors import InputError, listing, quote, suggestion
+
+UNFAVOURABLE, FAVOURABLE, ABSENT = 0, 1, 2
+
+_MAX_VALUES = 1_000
+_TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?")
+
+
+def _spelling(value: str) -> str:
+    """One spelling per outcome: letter case is ignored, and 2.0 is 2."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(value))
+
+
+def is_yes_no(values: Iterable[str]) -> bool:
+    return all(_spelling(value) in _TRUTH for value in values)
+
+
+def favourable_values(favorable: Any) -> tuple[str, ...]:
+    """The user's `favorable` argument, one value or several, as text."""
+    if favorable is None:
+        return ()
+    several = isinstance(favorable, Iterable) and not isinstance(favorable, str)
+    return tuple(value_text(value) or "" for value in (favorable if several else [favorable]))
+
+
+class Outcomes:
+    """Reads one decision or label column, chunk by chunk.
+
+    Whether a column is of the yes/no kind is known only at its end. Until then it is taken to be
+    one, and `stale` turns true if that has given earlier chunks another meaning: read them again.
+    """
+
+    def __init__(self, named: Sequence[str], *, is_decision: bool) -> None:
+        self.named = named
+        self.is_decision = is_decision
+        self.stale = False
+        self.seen: dict[str, int] = {}  # each value's code
+        self._first: dict[str, int] = {}  # and its first data row
+        self._place = ""
+        self._wanted = {_spelling(value) for value in named}
+        self._truths = {_TRUTH[value] for value in self._wanted if value in _TRUTH} or {True}
+
+    def read(self, column: Column) -> np.ndarray:
+        """FAVOURABLE, UNFAVOURABLE or, for an empty label, ABSENT for each row."""
+        codes, values = factorize(column.cells)
+        self._place = column.place
+        if self.is_decision:
+            column.require(codes >= 0, "a decision", "Fill in the cell, or remove the row.")
+        fresh = [number for number, value in enumerate(values) if value not in self._first]
+        if not is_yes_no(values[number] for number in fresh):
+            found, firsts = np.unique(codes, return_index=True)
+            for number, row in zip(found, firsts, strict=True):
+                if number >= 0:
+                    self._first.setdefault(values[number], column.rows_before + int(row) + 1)
+        before = self.seen
+        everything = [*before, *(value for value in values if value not in before)]
+        plain = is_yes_no(everything)
+        self.seen = {value: int(self._is_favourable(value, plain)) for value in everything}
+        self.stale |= any(self.seen[value] != code for value, code in before.items())
+        if not plain and (not self.named or len(self.seen) > _MAX_VALUES):
+            raise self._unclear()
+        return np.array([*(self.seen[value] for value in values), ABSENT], np.int8)[codes]
+
+    def finish(self) -> None:
+        """Check the column as a whole."""
+        if len(self.seen) > 1 and not is_yes_no(self.seen) and not any(self.seen.values()):
+            raise self._unclear()
+
+    def _is_favourable(self, value: str, plain: bool) -> bool:
+        spelling = _spelling(value)
+        return _TRUTH[spelling] in self._truths if plain else spelling in self._wanted
+
+    def _unclear(self) -> InputError:
+        odd = min((value for value in self.seen if not is_yes_no([value])), key=self._first.__getitem__)
+        where = f"{self._place}, data row {self._first[odd]}: found {quote(odd)}"
+        values = listing(sorted(self.seen))
+        numeric = self.is_decision and all(_NUMBER.fullmatch(fold(value)) for value in self.seen)
+        scores = " If these are scores, pass the column with --score (scores= in Python)." * numeric
+        if len(self.seen) > _MAX_VALUES:
+            return InputError(
+                f"{where}, one of more than {_MAX_VALUES:,} values, which is too many for "
+                f"outcomes. Choose another column.{scores}"
+            )
+        if self.named:
+            return InputError(
+                f"{self._place} has the values {values}, and --favorable names none of them: "
+                f"{listing(self.named)}.{suggestion(self.named[0], self.seen)} Repeat --favorable "
+                f"to name the favourable values of both the decisions and the labels.{scores}"
+            )
+        return InputError(
+            f"{where}, which is not 0/1, true/false or yes/no. The column has the values {values}."
+            f"{scores} {'Otherwise name' if numeric else 'Name'} each favourable value with "
+            "--favorable, or correct the cell."
+        )
+
+
+def unused_warnings(named: Sequence[str], columns: Sequence[Outcomes]) -> list[str]:
+    """A named value that occurs nowhere may be a typing error."""
+    seen = [value for column in columns for value in column.seen]
+    spellings = {_spelling(value) for value in seen}
+    if any(is_yes_no(column.seen) for column in columns):
+        spellings |= set(_TRUTH)
+    return [
+        f"The favourable value {quote(value)} occurs in no row.{suggestion(value, seen)}"
+        for value in named
+        if _spelling(value) not in spellings
+    ]

@@ -1,0 +1,105 @@
+"""Cells as text: one spelling for a name, whatever type or file it came in."""
+
+import json
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairwright.summary import plain_number
+
+_PADDING = " \t\r\n\x00\x0b\x0c\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+_SCALARS: dict[type, type[pl.DataType]] = {
+    str: pl.String,
+    bool: pl.Boolean,
+    int: pl.Int64,
+    float: pl.Float64,
+}
+
+
+def trim(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip(_PADDING))
+
+
+def fold(name: object) -> str:
+    """A name without its letter case and stray spaces, for matching headers and keywords."""
+    return " ".join(unicodedata.normalize("NFKC", trim(str(name))).casefold().split())
+
+
+def value_text(value: Any) -> str | None:
+    """One value of any type as text; None and NaN have none."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating):
+        return None if math.isnan(value) else plain_number(float(str(value)))
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+def from_values(name: str, values: Sequence[Any]) -> pl.Series:
+    """Python values as a series. Values of mixed types stay as they are, as objects."""
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) <= 1:
+        dtype = _SCALARS.get(kinds.pop()) if kinds else pl.Null
+        if dtype is not None:
+            try:
+                return pl.Series(name, values, dtype=dtype)
+            except (TypeError, OverflowError):  # an integer beyond 64 bits
+                pass
+    objects = np.fromiter(values, dtype=object, count=len(values))
+    return pl.Series(name, objects, dtype=pl.Object)
+
+
+def spelled(cells: pl.Series) -> pl.Series:
+    """Cells of any type as text, untrimmed."""
+    dtype = cells.dtype
+    if dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+        return pl.Series(cells.name, [value_text(cell) for cell in cells.to_list()], pl.String)
+    return cells.cast(pl.String)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Trimmed text, with accents in one form. Only an empty cell, None or NaN becomes null."""
+    return spelled(cells).str.strip_chars(_PADDING).str.normalize("NFC").replace("", None)
+
+
+def factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
+    """Each cell's index among the sorted distinct texts, or -1 if it is empty, and those texts."""
+    if not (cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Categorical, pl.Enum)):
+        cells = spelled(cells)
+    if cells.dtype == pl.String:
+        distinct = cells.unique().drop_nulls()
+        positions = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
+        index = positions.to_numpy()
+    else:
+        physical = cells.to_physical()
+        physical = physical.cast(pl.UInt8) if physical.dtype == pl.Boolean else physical
+        firsts = physical.arg_unique()
+        keys = physical.gather(firsts).drop_nulls()
+        order = keys.arg_sort()
+        distinct = cells.gather(firsts).drop_nulls().gather(order)
+        index = np.searchsorted(keys.gather(order).to_numpy(), physical.fill_null(0).to_numpy())
+        if cells.has_nulls():
+            index[cells.is_null().to_numpy()] = -1
+    texts = as_text(distinct).to_list()
+    names = sorted({text for text in texts if text is not None})
+    place = {name: number for number, name in enumerate(names)}
+    return np.array([place.get(text, -1) for text in [*texts, None]], np.int32)[index], names
+
+
+def lookalikes(names: Iterable[str]) -> list[list[str]]:
+    """Sets of names that differ only in letter case, spacing or a final full stop."""
+    alike = defaultdict(list)
+    for name in names:
+        alike[re.sub(r"\s|\.$", "", fold(name))].append(name)
+    return [found for found in alike.values() if len(found) > 1]

@@ -1,0 +1,82 @@
+"""Outputs that appear whole or not at all, and never in place of an input."""
+
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from os import PathLike, fsync
+from pathlib import Path
+from typing import IO
+
+from fairwright.errors import InputError
+
+FilePath = str | PathLike[str]
+
+_pending: ContextVar[list[tuple[Path, Path]] | None] = ContextVar("pending", default=None)
+
+
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[object] = ()) -> None:
+    """Refuse, before any work, outputs that cannot be written or would destroy something.
+
+    Inputs that are not paths, such as dataframes, are passed over.
+    """
+    taken = {Path(path): "an input" for path in inputs if isinstance(path, str | PathLike)}
+    for path in (Path(path) for path in outputs if path is not None):
+        if path.exists() and not path.is_file():
+            raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
+        if not path.parent.is_dir():
+            raise InputError(
+                f"Cannot write {path}: the folder {path.parent} does not exist. Create it first."
+            )
+        for other, role in taken.items():
+            both = path.exists() and other.exists()
+            if path.samefile(other) if both else path.resolve() == other.resolve():
+                raise InputError(
+                    f"The output {path} is the same file as {role}, and would replace it. "
+                    "Choose another name."
+                )
+        taken[path] = "another output"
+
+
+@contextmanager
+def transaction() -> Iterator[list[tuple[Path, Path]]]:
+    """Hold back every `atomic_write` inside the block until the whole block has succeeded."""
+    if (outer := _pending.get()) is not None:
+        yield outer
+        return
+    pending: list[tuple[Path, Path]] = []
+    token = _pending.set(pending)
+    try:
+        yield pending
+        for draft, final in pending:
+            draft.replace(final)
+    finally:
+        _pending.reset(token)
+        for draft, _ in pending:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_write(path: FilePath) -> Iterator[IO[bytes]]:
+    """Write a draft beside `path`, and give it that name once it is complete."""
+    check_outputs([path])
+    final = Path(path).resolve()
+    draft = final.with_name(f".fairwright-{secrets.token_hex(8)}.part")
+    with transaction() as pending:
+        try:
+            with draft.open("xb") as stream:
+                if final.exists():
+                    shutil.copymode(final, draft)
+                yield stream
+                stream.flush()
+                fsync(stream.fileno())
+            pending.append((draft, final))
+        except BaseException as error:
+            draft.unlink(missing_ok=True)
+            if isinstance(error, OSError):
+                raise InputError(
+                    f"Cannot write {path}: {error.strerror or error}. Check the folder's "
+                    "permissions and free space, or choose another place."
+                ) from error
+            raise

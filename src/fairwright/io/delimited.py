@@ -1,0 +1,134 @@
+"""CSV, TSV and their kin. Every cell is read as the text that it is."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+import polars as pl
+
+from fairwright.data.decimals import Decimals
+from fairwright.errors import InputError, listing
+from fairwright.io.files import ReadOptions, open_text
+from fairwright.io.layout import SAMPLE_ROWS, Header, find_header, fit_row, to_frame
+
+_SEPARATORS = ",;\t|"
+_BLOCK_CHARS = 1 << 23
+_SAMPLE_LINES = 5 * SAMPLE_ROWS
+
+
+class Delimited:
+    def __init__(
+        self, path: Path, encoding: str, wanted: Sequence[str], options: ReadOptions
+    ) -> None:
+        self.path, self.encoding = path, encoding
+        csv.field_size_limit(max(csv.field_size_limit(), 1 << 26))
+        with open_text(path, encoding) as stream:
+            lines = list(islice(stream, _SAMPLE_LINES))
+        declared = re.fullmatch(r'"?sep=([^\r\n"])"?\1*\s*', lines[0], re.I) if lines else None
+        if declared:
+            lines[0] = "\n"
+        separators = options.delimiter or (declared[1] if declared else _SEPARATORS)
+        self.separator = self._choose(lines, wanted, separators)
+        rows, ends = self._sample(lines, self.separator)
+        header = find_header(rows, wanted)
+        if header is None:
+            raise InputError(f"{path} is empty: it has no header row. Export it again.")
+        # A space after every separator of the header marks such spaces as layout, not as data.
+        self.spaced = len(header.written) > 1 and all(n[:1] == " " for n in header.written[1:])
+        if self.spaced:
+            rows, ends = self._sample(lines, self.separator, spaced=True)
+            header = find_header(rows, wanted) or header
+        self.header: Header = header
+        self._header_lines = ends[header.index]
+        cells = pl.Series([cell.strip() for row in rows[header.index + 1 :] for cell in row])
+        self.decimals = Decimals.of_file(
+            cells.cast(pl.String), self.separator, options.decimal_mark
+        )
+
+    def _sample(
+        self, lines: list[str], separator: str, *, spaced: bool = False
+    ) -> tuple[list[list[str]], list[int]]:
+        """The first rows, and the line on which each ends."""
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced)
+        found = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
+        return [row for row, _ in found], [end for _, end in found]
+
+    def _choose(self, lines: list[str], wanted: Sequence[str], separators: str) -> str:
+        """The separator that finds the wanted columns, or else gives the most regular table."""
+        ranks = {}
+        for separator in separators:
+            rows, _ = self._sample(lines, separator, spaced=True)
+            if header := find_header(rows, wanted):
+                width = len(header.written)
+                body = [row for row in rows[header.index :] if row]
+                regular = sum(len(row) == width for row in body) / len(body)
+                several = width > 1 and (len(body) > 1 or not header.skipped)
+                ranks[separator] = (header.matches, several, regular, -header.index, width)
+        best = [separator for separator, rank in ranks.items() if rank == max(ranks.values())]
+        if len(best) > 1 and ranks[best[0]][1]:
+            raise InputError(
+                f"{self.path} splits into columns equally well at {listing(best)}. "
+                "Name its separator with --separator."
+            )
+        return best[0] if best else separators[0]
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        with open_text(self.path, self.encoding) as stream:
+            line = len(list(islice(stream, self._header_lines)))
+            while block := stream.read(_BLOCK_CHARS) + stream.readline():
+                frame, lines = self._plain(block) or self._careful(block, stream, line)
+                line += lines
+                yield frame
+
+    def _plain(self, block: str) -> tuple[pl.DataFrame, int] | None:
+        """Polars' fast parse of a block that has no quotes and only full rows; else None.
+
+        Polars refuses a long row but pads a short one, so the separators are counted as well.
+        """
+        if self.spaced or '"' in block or block[0] == "\ufeff" or len(self.header.names) == 1:
+            return None
+        if "\r" in block and block.count("\r") != block.count("\r\n"):
+            return None
+        try:
+            frame = pl.read_csv(
+                block.encode(),
+                has_header=False,
+                separator=self.separator,
+                quote_char=None,
+                schema=dict.fromkeys(self.header.names, pl.String),
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        lines = block.count("\n") + (block[-1] != "\n")
+        full = block.count(self.separator) == lines * (frame.width - 1)
+        return (frame, lines) if full and frame.height == lines else None
+
+    def _careful(self, block: str, rest: TextIO, before: int) -> tuple[pl.DataFrame, int]:
+        """Parse a block row by row, reading on if it ends inside a quoted cell."""
+        lines = io.StringIO(block, newline="").readlines()
+        reader = csv.reader(
+            chain(lines, rest), delimiter=self.separator, skipinitialspace=self.spaced, strict=True
+        )
+        rows, done, width = [], 0, len(self.header.names)
+        try:
+            for row in reader:
+                if len(row) == width:
+                    rows.append(row)
+                else:
+                    place = f"{self.path}, line {before + done + 1}"
+                    rows.append(list(fit_row(row, self.header, place)))
+                done = reader.line_num
+                if done >= len(lines):
+                    break
+        except csv.Error as error:
+            raise InputError(
+                f"{self.path}, line {before + done + 1}: a quotation mark is not closed where "
+                f"its cell ends ({error}). Close it, and write a quotation mark inside a quoted "
+                'cell as "".'
+            ) from error
+        frame = to_frame(rows, self.header.names)
+        return frame.select(pl.all().cast(pl.String).replace("", None)), done

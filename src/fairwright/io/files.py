@@ -1,0 +1,164 @@
+"""From a path to bytes and text: compression, format and encoding."""
+
+import codecs
+import gzip
+import io
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TextIO, cast
+
+from fairwright.errors import InputError, check_choice, quote, suggestion
+
+EXTENSIONS = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".xlsx": "xlsx",
+}
+_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+_BOMS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """What to tell the reader when a file is ambiguous. Each is detected by default."""
+
+    encoding: str | None = None
+    separator: str | None = None  # one character, or "tab"
+    decimal: str | None = None  # "point" or "comma"
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            check_choice("--decimal", self.decimal, _MARKS)
+        if (mark := self.delimiter) is not None and (len(mark.encode()) != 1 or mark in '"\r\n'):
+            raise InputError(f"--separator must be one character or 'tab', not {quote(mark)}.")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, ValueError) as error:
+                raise InputError(
+                    f"{quote(self.encoding)} is no encoding. Try utf-8, cp1252 or utf-16."
+                ) from error
+
+    @property
+    def delimiter(self) -> str | None:
+        return "\t" if self.separator in {"tab", r"\t"} else self.separator
+
+    @property
+    def decimal_mark(self) -> str | None:
+        return _MARKS.get(self.decimal or "")
+
+
+def check_input(path: Path) -> None:
+    if not path.exists():
+        nearby = [item.name for item in path.parent.iterdir()] if path.parent.is_dir() else []
+        hint = suggestion(path.name, nearby) or " Check the path."
+        raise InputError(f"{path} does not exist.{hint}")
+    if not path.is_file():
+        kind = "a folder" if path.is_dir() else "a pipe or device, which can be read only once"
+        raise InputError(f"{path} is {kind}. Give the path of a file.")
+
+
+def extension(path: Path) -> str:
+    """The extension in lower case, looking through a final .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_bytes(path: Path, *, seekable: bool = False) -> Iterator[IO[bytes]]:
+    """The file's bytes, unpacked if it is gzipped, whatever it is called."""
+    try:
+        with path.open("rb") as raw:
+            if raw.peek(2)[:2] != b"\x1f\x8b":
+                yield raw
+            elif seekable:
+                with gzip.open(raw) as packed, tempfile.TemporaryFile() as copy:
+                    shutil.copyfileobj(packed, copy)
+                    copy.seek(0)
+                    yield copy
+            else:
+                with gzip.open(raw) as packed:
+                    yield cast(IO[bytes], packed)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(
+            f"{path} is a damaged or cut-off gzip file. Copy or export it again."
+        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+def detect_format(path: Path) -> str:
+    """One of "parquet", "xlsx", "jsonl" and "csv", by the content first and the name second."""
+    with open_bytes(path) as stream:
+        head = stream.read(4096)
+    if not head.removeprefix(codecs.BOM_UTF8).strip() and len(head) < 4096:
+        raise InputError(f"{path} is empty. Export it again, with a header row and the data.")
+    if head.startswith(b"PAR1") and b"\0" in head:
+        return "parquet"
+    if head.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{path} is an old .xls workbook, or has a password. Save it as plain .xlsx or CSV."
+        )
+    named = EXTENSIONS.get(extension(path))
+    if named == "parquet":
+        return named
+    starts_object = head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b'{"')
+    return "jsonl" if named == "jsonl" or extension(path) == ".json" or starts_object else "csv"
+
+
+def detect_encoding(path: Path) -> str:
+    """UTF-16 or -32 by their marks; else UTF-8 if the whole file is that; else Windows-1252."""
+    with open_bytes(path) as stream:
+        block = stream.read(1 << 22)
+        for mark, encoding in _BOMS.items():
+            if block.startswith(mark):
+                return encoding
+        even, odd = block[0:400:2], block[1:400:2]
+        if max(even.count(0), odd.count(0)) > len(even) / 2:
+            return "utf-16-le" if odd.count(0) > even.count(0) else "utf-16-be"
+        if sum(byte < 9 for byte in block[:4096]) > len(block[:4096]) / 100 + 4:
+            raise InputError(f"{path} is not a text file. Give CSV, TSV, Parquet, JSON Lines or xlsx.")
+        decoder, accents = codecs.getincrementaldecoder("utf-8")(), False
+        try:
+            while block:
+                accents |= not decoder.decode(block).isascii()
+                block = stream.read(1 << 22)
+            decoder.decode(b"", final=True)
+        except UnicodeDecodeError as error:
+            if accents or not error.object[: error.start].isascii():
+                raise InputError(
+                    f"{path} starts as UTF-8 and goes on in another encoding, so one name could "
+                    "be read as two. Save it again as UTF-8, or name its encoding with --encoding."
+                ) from error
+            return "cp1252"
+    return "utf-8"
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    """The file's text, without a byte-order mark and with its line ends as they are."""
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    try:
+        with open_bytes(path) as raw, io.TextIOWrapper(raw, codec, newline="") as stream:
+            yield stream
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not valid {encoding} text. Name its encoding with --encoding, or save it "
+            "as UTF-8."
+        ) from error

@@ -1,0 +1,133 @@
+"""Where the table lies in a grid of cells: the rules that CSV files and worksheets share."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from fairwright.data.text import as_text, fold, from_values, trim, value_text
+from fairwright.errors import InputError, counted, quote
+
+SAMPLE_ROWS = 200
+CHUNK_CELLS = 2_000_000
+_MAX_TITLE_ROWS = 50
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale|合计|总计):?")
+
+Row = Sequence[Any]
+
+
+def _filled(row: Row) -> list[int]:
+    """The positions of the cells that hold something."""
+    return [i for i, cell in enumerate(row) if cell is not None and trim(str(cell))]
+
+
+@dataclass(frozen=True)
+class Header:
+    index: int  # among the sampled rows
+    written: list[str]
+    names: list[str]  # trimmed, and made unique and non-empty
+    matches: int  # how many of the wanted columns it has
+    skipped: list[str]  # the first cell of each title row above it
+
+    @property
+    def named_width(self) -> int:
+        """The width without unnamed columns at the end."""
+        return _filled(self.written)[-1] + 1
+
+
+def unique_names(written: Iterable[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, text in enumerate(written, 1):
+        name = trim(text) or f"column {number}"
+        while name in names:
+            name = f"{name} ({number})"
+        names[name] = None
+    return list(names)
+
+
+def find_header(rows: Sequence[Row], wanted: Iterable[str]) -> Header | None:
+    """The row with most of the wanted names; failing that, the first as wide as the data."""
+    filled = {i: places for i, row in enumerate(rows) if (places := _filled(row))}
+    if not filled:
+        return None
+    widths = Counter(places[-1] + 1 for places in filled.values())
+    usual = max(widths, key=lambda width: (widths[width], width))
+    sought = {fold(name) for name in wanted}
+
+    def rank(i: int) -> tuple[int, bool]:
+        matches = len(sought & {fold(rows[i][place]) for place in filled[i]})
+        return matches, filled[i][-1] + 1 >= usual and len(filled[i]) > usual / 2
+
+    index = max(list(filled)[:_MAX_TITLE_ROWS], key=rank)
+    written = [value_text(cell) or "" for cell in rows[index]]
+    skipped = [str(rows[i][places[0]]) for i, places in filled.items() if i < index]
+    return Header(index, written, unique_names(written), rank(index)[0], skipped)
+
+
+def to_frame(rows: Sequence[Row], names: Sequence[str]) -> pl.DataFrame:
+    columns = zip(*rows, strict=True) if rows else [() for _ in names]
+    return pl.DataFrame([from_values(*pair) for pair in zip(names, columns, strict=True)])
+
+
+def fit_row(row: Row, header: Header, place: str) -> Row:
+    """A row whose length is not the header's, at that length if no value is lost or lacking."""
+    width, places = len(header.names), _filled(row)
+    if not places or (places[-1] < width and len(row) >= header.named_width):
+        return [*row[:width], *[None] * (width - len(row))]
+    fix = (
+        "Put quotes around values that contain the separator, or give every column a name."
+        if len(row) > width
+        else "Complete the row, or remove it if it is a note; the file may also be cut off."
+    )
+    raise InputError(
+        f"{place}: a ragged row, starting {quote(row[places[0]])}, has "
+        f"{counted(len(row), 'field')} where the header has {width}. {fix}"
+    )
+
+
+def is_total(cell: Any) -> bool:
+    return bool(_TOTAL.fullmatch(fold(cell)))
+
+
+def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    empty = pl.repeat(True, frame.height, eager=True)
+    for column in frame:
+        empty &= as_text(column).is_null()
+        if not empty.any():
+            return frame
+    return frame.filter(~empty)
+
+
+def checked_rows(
+    frames: Iterable[pl.DataFrame], header: Header, origin: str, *, allow_totals: bool
+) -> Iterator[pl.DataFrame]:
+    """Refuse rows that would be counted as people and are none: a second header, or totals."""
+    named = _filled(header.written)
+    held, before = None, 0
+    for frame in frames:
+        if held is not None:
+            yield held
+            before += held.height
+        held = frame
+        suspects = as_text(frame[:, named[0]]) == trim(header.written[named[0]])
+        for index in suspects.arg_true() if len(named) > 1 else []:
+            if all(fold(frame[index, i]) == fold(header.written[i]) for i in named):
+                raise InputError(
+                    f"{origin}, data row {before + index + 1} repeats the header, as when files "
+                    "are joined. Remove that row."
+                )
+    if held is None:
+        return
+    last = held.row(-1)
+    first, *rest = _filled(last)
+    figures = not any(re.search(r"[^\W\d_]", str(last[i])) for i in rest)
+    alone = is_total(last[first]) and (as_text(held[:, first]) == trim(last[first])).sum() == 1
+    if alone and figures and not allow_totals:
+        raise InputError(
+            f"{origin}, data row {before + held.height} looks like a row of totals "
+            f"({quote(last[first])}). Remove it; if it is real data, move it off the last line."
+        )
+    yield held

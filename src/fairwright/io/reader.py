@@ -1,0 +1,193 @@
+"""The one reader: a file or a dataframe as a stream of chunks."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fairwright.data.column import Column
+from fairwright.data.decimals import Decimals
+from fairwright.data.frames import aligned, columns_of
+from fairwright.data.text import fold, spelled, trim
+from fairwright.errors import InputError, counted, listing, quote, suggestion
+from fairwright.io.delimited import Delimited
+from fairwright.io.files import ReadOptions, check_input, detect_encoding, detect_format
+from fairwright.io.layout import Header, checked_rows, unique_names, without_empty_rows
+from fairwright.io.records import JsonLines, Parquet
+from fairwright.progress import progress
+from fairwright.summary import Origin
+
+Read = Callable[[Sequence[str]], Iterable[pl.DataFrame]]  # gives at least the named columns
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows of a source."""
+
+    frame: pl.DataFrame
+    rows_before: int
+    source: "Source"
+
+    def __getitem__(self, name: str) -> Column:
+        origin = str(self.source.path or "")
+        return Column(name, self.frame[name], origin, self.rows_before, self.source.decimals)
+
+
+@dataclass(kw_only=True)
+class Source:
+    """A table that can be read any number of times."""
+
+    written: list[str]  # the header as it stands in the file
+    read: Read
+    path: Path | None = None
+    decimals: Decimals = field(default_factory=Decimals)
+    untyped: bool = False  # every cell is text, because the format has no types
+    remarks: dict[str, str] = field(default_factory=dict)  # what was assumed or passed over
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return unique_names(self.written) if self.path else self.written
+
+    @property
+    def name(self) -> str:
+        return str(self.path or "The table")
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{self.name}: {remark}" for remark in self.remarks.values()]
+
+    @cached_property
+    def origins(self) -> tuple[Origin, ...]:
+        if self.path is None:
+            return ()
+        with self.path.open("rb") as stream:
+            return (Origin(self.path.name, hashlib.file_digest(stream, "sha256").hexdigest()),)
+
+    def lookup(self, name: str) -> str | None:
+        """The column of this name, in any letter case and with any stray spaces."""
+        for spelling in (trim, fold):
+            pairs = zip(self.columns, self.written, strict=True)
+            found = [own for own, text in pairs if spelling(text or own) == spelling(str(name))]
+            if len(found) > 1:
+                raise InputError(
+                    f"{self.name} has {len(found)} columns called {quote(name)}. Rename all but one."
+                )
+            if found:
+                return found[0]
+        return name if name in self.columns else None
+
+    def find(self, name: str, purpose: str = "") -> str:
+        if (found := self.lookup(name)) is not None:
+            return found
+        raise InputError(
+            f"{self.name} has no column {quote(name)}{purpose}."
+            f"{suggestion(str(name), self.columns)} Its columns are {listing(self.columns, 30)}."
+        )
+
+    def chunks(self, columns: Iterable[str] | None = None) -> Iterator[Chunk]:
+        keep = self.columns if columns is None else list(dict.fromkeys(columns))
+        rows = 0
+        with progress(f"Reading {self.name}") as show:
+            for frame in self.read(keep):
+                if frame.height:
+                    yield Chunk(pl.DataFrame([frame[name] for name in keep]), rows, self)
+                    rows += frame.height
+                    show(counted(rows, "row"))
+        if not rows:
+            raise InputError(f"{self.name} has no data rows: it is empty below the header.")
+
+    def whole(self, columns: Iterable[str] | None = None) -> Chunk:
+        """These columns of all the rows at once."""
+        frames = [chunk.frame for chunk in self.chunks(columns)]
+        joined = []
+        for parts in zip(*frames, strict=True):
+            same = len({part.dtype for part in parts}) == 1 and parts[0].dtype != pl.Object
+            joined.append(pl.concat(parts if same or len(parts) == 1 else map(spelled, parts)))
+        return Chunk(pl.DataFrame(joined), 0, self)
+
+
+def open_table(
+    table: Any,
+    wanted: Iterable[str | None] = (),
+    options: ReadOptions | None = None,
+    *,
+    allow_totals: bool = False,
+) -> Source:
+    """Open a path, a dataframe, a dict of columns or a matrix.
+
+    `wanted` names columns that the caller will ask for, which helps to find a file's header row,
+    separator and sheet.
+    """
+    if isinstance(table, Source):
+        return table
+    options = options or ReadOptions()
+    decimals = Decimals(options.decimal_mark, assumed=None)
+    if not isinstance(table, str | PathLike):
+        parts = columns_of(table, "The table")
+
+        def convert(keep: Sequence[str]) -> list[pl.DataFrame]:
+            return [pl.DataFrame(aligned({name: parts[name] for name in keep}))]
+
+        return Source(written=list(parts), read=convert, decimals=decimals)
+
+    path, names = Path(table), [str(name) for name in wanted if name]
+    check_input(path)
+    kind = detect_format(path)
+    remarks: dict[str, str] = {}
+    if kind in {"csv", "jsonl"}:
+        encoding = options.encoding or detect_encoding(path)
+        if encoding == "cp1252" and not options.encoding:
+            remarks["encoding"] = "not UTF-8, so read as Windows-1252. --encoding names another."
+
+    if kind == "csv":
+        text = Delimited(path, encoding, names, options)
+        written, decimals = text.header.written, text.decimals
+        read = _grid_reader(path, text.header, text.frames, remarks, allow_totals)
+    elif kind == "xlsx":
+        from fairwright.io.workbook import Worksheet  # late: its libraries are slow to import
+
+        sheet = Worksheet(path, names, options.sheet)
+        if sheet.one_of_several:
+            remarks["sheet"] = f"read the sheet {quote(sheet.title)}. --sheet chooses another."
+        written = sheet.header.written
+        read = _grid_reader(path, sheet.header, sheet.frames, remarks, allow_totals)
+    else:
+        records = JsonLines(path, encoding) if kind == "jsonl" else Parquet(path)
+        written, read = records.written, records.frames
+    return Source(
+        written=written,
+        read=read,
+        path=path,
+        decimals=decimals,
+        untyped=kind == "csv",
+        remarks=remarks,
+    )
+
+
+def _grid_reader(
+    path: Path,
+    header: Header,
+    frames: Callable[[], Iterable[pl.DataFrame]],
+    remarks: dict[str, str],
+    allow_totals: bool,
+) -> Read:
+    """Read a grid's data rows, and remark on everything else that it holds."""
+    if header.skipped:
+        rows = counted(len(header.skipped), "row")
+        remarks["title"] = f"skipped {rows} above the header: {listing(header.skipped, 3)}."
+
+    def filled() -> Iterator[pl.DataFrame]:
+        empty = 0
+        for frame in frames():
+            kept = without_empty_rows(frame)
+            if empty := empty + frame.height - kept.height:
+                remarks["empty"] = f"skipped {counted(empty, 'empty row')}."
+            if kept.height:
+                yield kept
+
+    return lambda _: checked_rows(filled(), header, str(path), allow_totals=allow_totals)

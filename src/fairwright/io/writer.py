@@ -1,0 +1,160 @@
+"""The one writer: chunks of rows to a file in the format of its extension."""
+
+import gzip
+import json
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from datetime import date, datetime
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, cast
+
+import polars as pl
+
+from fairwright.data.text import spelled
+from fairwright.errors import InputError, listing
+from fairwright.io.atomic import FilePath, atomic_write
+from fairwright.io.files import EXTENSIONS, extension
+
+_FORMULA = r"'*\s*[=+\-@\t\r＝＋－＠]"
+_WHOLE = r"^(0|-?[1-9][0-9]{0,14})$"
+
+
+def output_format(path: FilePath) -> str:
+    if (kind := EXTENSIONS.get(extension(Path(path)))) is None:
+        raise InputError(
+            f"Cannot tell the format of {path}. End its name in one of {listing(EXTENSIONS)}, "
+            "with .gz after it to compress."
+        )
+    return kind
+
+
+def write_table(
+    path: FilePath,
+    frames: Iterable[pl.DataFrame],
+    *,
+    header: Sequence[str] = (),
+    untyped: bool = False,
+) -> None:
+    """Write at least one frame, atomically. CSV is UTF-8 with commas.
+
+    `header` gives the first columns back the names that they had in the input. With `untyped`,
+    a text column goes into a format that has types as numbers, if no cell's spelling changes.
+    """
+    kind = output_format(path)
+    with ExitStack() as stack:
+        stream = stack.enter_context(atomic_write(path))
+        if str(path).lower().endswith(".gz"):
+            packed = gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0)
+            stream = cast(IO[bytes], stack.enter_context(packed))
+        frames = iter(frames)
+        first = next(frames)
+        names = [*header, *first.columns[len(header) :]]
+        frames = chain([first], frames)
+        if kind in {"csv", "tsv"}:
+            _write_delimited(stream, names, frames, "," if kind == "csv" else "\t")
+            return
+        keys = names if len(set(names)) == len(names) else first.columns
+        if kind == "parquet" or untyped:
+            scratch = Path(stack.enter_context(TemporaryDirectory()))
+            table = _spool(frames, scratch)
+            table = _with_numbers(table) if untyped else table
+            if kind == "parquet":
+                table = table.select(pl.nth(i).alias(key) for i, key in enumerate(keys))
+                table.sink_parquet(scratch / "whole")
+                shutil.copyfileobj(stack.enter_context((scratch / "whole").open("rb")), stream)
+                return
+            frames = table.collect_batches()
+        if kind == "jsonl":
+            _write_json_lines(stream, keys, frames)
+        else:
+            from fairwright.io.workbook import write_workbook
+
+            write_workbook(stream, names, frames)
+
+
+def write_summary_table(path: FilePath, frame: pl.DataFrame) -> None:
+    """Write a table that we composed. In CSV, text that would run as a formula is escaped."""
+    header = frame.columns
+    if output_format(path) in {"csv", "tsv"}:
+        header = [_escape(name) for name in header]
+        frame = frame.with_columns(
+            pl.Series(column.name, [cell and _escape(cell) for cell in column], pl.String)
+            for column in frame
+            if column.dtype == pl.String
+        )
+    write_table(path, [frame], header=header)
+
+
+def _escape(text: str) -> str:
+    harmless = re.fullmatch(r"-[0-9.]+(e[-+]?[0-9]+)?", text)
+    return f"'{text}" if re.match(_FORMULA, text) and not harmless else text
+
+
+def unescape(text: str) -> str:
+    """Undo the escape of `write_summary_table`."""
+    return text[1:] if re.match(f"'{_FORMULA}", text) else text
+
+
+def _write_delimited(
+    stream: IO[bytes], names: Sequence[str], frames: Iterable[pl.DataFrame], separator: str
+) -> None:
+    top = pl.DataFrame([[name or None for name in names]], orient="row")
+    for frame in chain([top], frames):
+        flat = frame.with_columns(
+            spelled(column)
+            for column in frame
+            if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration)
+        )
+        stream.write(flat.write_csv(include_header=False, separator=separator).encode())
+
+
+def _write_json_lines(
+    stream: IO[bytes], keys: Sequence[str], frames: Iterable[pl.DataFrame]
+) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    for frame in frames:
+        finite = frame.with_columns(
+            column.fill_nan(None) for column in frame if column.dtype.is_float()
+        )
+        lines = (encode(dict(zip(keys, row, strict=True))) + "\n" for row in finite.iter_rows())
+        stream.write("".join(lines).encode())
+
+
+def _spool(frames: Iterator[pl.DataFrame], scratch: Path) -> pl.LazyFrame:
+    """Keep the chunks on disk, so that each column's type can be settled over all of them."""
+    parts = []
+    for number, frame in enumerate(frames):
+        typed = frame.with_columns(_one_type(col) for col in frame if col.dtype == pl.Object)
+        typed.write_parquet(scratch / str(number))
+        parts.append(pl.scan_parquet(scratch / str(number), glob=False))
+    return pl.concat(parts, how="vertical_relaxed")
+
+
+def _one_type(column: pl.Series) -> pl.Series:
+    """A column of Python objects as numbers or dates if all are such, and else as text."""
+    values = column.to_list()
+    kinds = {type(value) for value in values if value is not None}
+    if kinds <= {int, float} and all(abs(v) < 2**53 for v in values if type(v) is int):
+        return pl.Series(column.name, values, pl.Float64, strict=False)
+    return pl.Series(column.name, values) if kinds in ({date}, {datetime}) else spelled(column)
+
+
+def _with_numbers(table: pl.LazyFrame) -> pl.LazyFrame:
+    texts = [i for i, dtype in enumerate(table.collect_schema().dtypes()) if dtype == pl.String]
+    checks = []
+    for i in texts:
+        cell = pl.nth(i)
+        whole = cell.str.contains(_WHOLE)
+        same = cell.cast(pl.Float64, strict=False).cast(pl.String).eq_missing(cell)
+        decimal = whole | (same & cell.str.contains(r"^-?[0-9]+\.[0-9]+$"))
+        checks += [whole.all().alias(f"whole {i}"), decimal.all().alias(f"decimal {i}")]
+    found = table.select(checks).collect(engine="streaming")
+    return table.with_columns(
+        pl.nth(i).cast(pl.Int64 if found[f"whole {i}"][0] else pl.Float64)
+        for i in texts
+        if found[f"decimal {i}"][0]
+    )

@@ -1,0 +1,169 @@
+"""What a result has to say, in a form that the terminal, JSON and HTML only format."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from os import PathLike
+from types import ModuleType
+from typing import Any
+
+from fairwright import __version__
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A figure and its interval. An undefined figure is None, never 0, and has a reason."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        limits: dict[str, Any] = {"value": self.value, "low": self.low, "high": self.high}
+        return limits if self.reason is None else {**limits, "reason": self.reason}
+
+
+Cell = str | int | float | Estimate | None
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    thresholds: Sequence[float] = ()  # figures are never rounded onto or across these
+
+
+@dataclass(frozen=True, slots=True)
+class IntervalChart:
+    """One estimate per label, for each series."""
+
+    title: str
+    labels: Sequence[str]
+    series: Mapping[str, Sequence[Estimate]]
+    marker: tuple[str, float] | None = None  # a named reference line
+
+
+@dataclass(frozen=True, slots=True)
+class DistributionChart:
+    """Shares over bins: panel → group → one share per bin."""
+
+    title: str
+    bins: Sequence[str]
+    panels: Mapping[str, Mapping[str, Sequence[float]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    label: str
+    x: float
+    y: float
+
+
+@dataclass(frozen=True, slots=True)
+class CurveChart:
+    """Named lines, and single points to set against them."""
+
+    title: str
+    x_label: str
+    y_label: str
+    lines: Mapping[str, Sequence[Point]]
+    points: Sequence[Point] = ()
+
+
+Chart = IntervalChart | DistributionChart | CurveChart
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Section:
+    title: str
+    charts: Sequence[Chart] = ()
+    tables: Sequence[Table] = ()
+    text: Sequence[str] = ()
+    detail: bool = False  # left out of the terminal unless asked for
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A file that a result rests on."""
+
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Summary:
+    title: str
+    finding: Sequence[str]  # in plain words; the first sentence is the headline
+    verdict: str | None = None
+    warnings: Sequence[str] = ()
+    sections: Sequence[Section] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    inputs: Sequence[Origin] = ()
+    data: Mapping[str, Any] = field(default_factory=dict)  # the figures, as JSON values
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **self.data,
+            "finding": list(self.finding),
+            "warnings": list(self.warnings),
+            "settings": dict(self.settings),
+            "inputs": [asdict(origin) for origin in self.inputs],
+            "version": __version__,
+        }
+
+
+class Reportable(ABC):
+    """A result that prints, displays in a notebook and saves as a page."""
+
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self.summary().to_dict()
+
+    def save_report(self, path: str | PathLike[str]) -> None:
+        """Write the one-file HTML report."""
+        _report().write_html(self.summary(), path)
+
+    def __str__(self) -> str:
+        return str(_report().to_text(self.summary()))
+
+    def _repr_html_(self) -> str:
+        return str(_report().to_html(self.summary(), embedded=True))
+
+
+def _report() -> ModuleType:
+    """The only import that points upward."""
+    import fairwright.report
+
+    return fairwright.report
+
+
+def figure(value: float | None, thresholds: Sequence[float] = (), digits: int = 3) -> str:
+    """Round for display, with more digits where rounding would reach or cross a threshold."""
+    if value is None:
+        return "undefined"
+
+    def side(number: float, threshold: float) -> int:
+        return (number > threshold) - (number < threshold)
+
+    for places in range(digits, 18):
+        text = f"{value:z.{places}f}"
+        if all(side(float(text), mark) == side(float(value), mark) for mark in thresholds):
+            break
+    return text
+
+
+def percent(share: float) -> str:
+    """A share in words for a finding. Only 0 reads as 0%, and only 1 as 100%."""
+    ends = () if math.isclose(share, round(share), abs_tol=1e-9) else (0.0, 100.0)
+    return f"{figure(100 * share, ends, digits=1)}%"
+
+
+def plain_number(value: float) -> str:
+    """The shortest text that reads back as `value`, without a point if it is whole."""
+    number = float(value)
+    return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
