@@ -1,0 +1,47 @@
+"""Values as display text, for every kind of output."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fairwright.summary import Cell, Estimate, Table, figure
+
+# Control characters, those that reorder text, and those that XML cannot hold.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Users' text with everything that could steer a terminal or a page shown as an escape."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def cell_text(cell: Cell, thresholds: Sequence[float] = ()) -> tuple[str, str]:
+    """A cell's value, and its interval or an empty string."""
+    if isinstance(cell, Estimate):
+        value, low, high = (figure(x, thresholds) for x in (cell.value, cell.low, cell.high))
+        return value, "" if cell.low is None else f"[{low}, {high}]"
+    if isinstance(cell, float):
+        return figure(cell, thresholds), ""
+    if isinstance(cell, int):
+        return f"{cell:,}", ""
+    return printable(cell or ""), ""
+
+
+def numeric_columns(table: Table) -> list[bool]:
+    def numeric(cell: Cell) -> bool:
+        if isinstance(cell, str):
+            return bool(re.fullmatch(r"[-<] ?[\d.]+|[\d.,]+%?|undefined", cell))
+        return True
+
+    return [
+        place > 0 and all(numeric(row[place]) for row in table.rows)
+        for place in range(len(table.columns))
+    ]
+
+
+def setting_text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{key}: {setting_text(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(setting_text, value))
+    return ("no", "yes")[value] if isinstance(value, bool) else str(value)

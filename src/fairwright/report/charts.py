@@ -1,0 +1,145 @@
+"""Charts as inline SVG. Series differ by marker, line or hatching as well as by colour."""
+
+import io
+import math
+import re
+import warnings
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from fairwright.report.cells import printable
+from fairwright.summary import Chart, CurveChart, DistributionChart, IntervalChart
+
+_WIDTH = 8.0  # inches
+_COLOURS = ("#1f5a96", "#d9822b", "#2a8a6b", "#9a4f96", "#5f6b76", "#b8402e", "#8a7a1e")
+_MARKERS = "osD^vPX"
+_HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\", "----")
+_LINES = ("-", "--", "-.", ":")
+_INK = "#27313b"
+_STYLE = {
+    "svg.fonttype": "none",  # text stays text, and the browser finds a font for every script
+    "text.parse_math": False,
+    "font.size": 9,
+    "text.color": _INK,
+    "axes.edgecolor": "#aab2ba",
+    "axes.labelcolor": _INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9.5,
+    "grid.color": "#e6e9ec",
+    "xtick.color": _INK,
+    "ytick.color": _INK,
+    "hatch.linewidth": 0.6,
+}
+
+
+def to_svg(chart: Chart, name: str) -> str:
+    """`name` keeps the ids inside this chart apart from those of the page's other charts."""
+    style = ["default", {**_STYLE, "svg.hashsalt": name}]
+    with matplotlib.style.context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # measured only, never drawn
+        figure = Figure(layout="constrained")
+        if isinstance(chart, IntervalChart):
+            _intervals(figure, chart)
+        elif isinstance(chart, DistributionChart):
+            _distributions(figure, chart)
+        else:
+            _curves(figure, chart)
+        metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        figure.savefig(buffer := io.StringIO(), format="svg", metadata=metadata)
+    svg = buffer.getvalue()
+    svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)
+    return re.sub(r"<style.*?</style>", "", re.sub(r'<g id="[\w.]*"', "<g", svg), flags=re.S)
+
+
+def _label(text: str, limit: int = 36) -> str:
+    shown = printable(text)
+    return shown if len(shown) <= limit else f"{shown[: limit - 1]}…"
+
+
+def _legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
+    labels = [_label(name, 44) for name in names]
+    columns = max(1, min(len(labels), 110 // (max(map(len, labels)) + 7)))
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
+
+
+def _intervals(figure: Figure, chart: IntervalChart) -> None:
+    count = len(chart.series)
+    figure.set_size_inches(_WIDTH, 0.85 + len(chart.labels) * (0.16 + 0.13 * count))
+    axes = figure.subplots()
+    handles, names = [], []
+    for number, (name, estimates) in enumerate(chart.series.items()):
+        y = np.arange(len(estimates)) + (number - (count - 1) / 2) * 0.6 / count
+        value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], dtype=float).T
+        colour = _COLOURS[number % len(_COLOURS)]
+        axes.hlines(y, low, high, color=colour, linewidth=2)
+        marker = _MARKERS[number % len(_MARKERS)]
+        handles += axes.plot(value, y, marker, color=colour, markersize=5, clip_on=False)
+        names.append(name)
+    if chart.marker:
+        handles.append(axes.axvline(chart.marker[1], color=_INK, linestyle="--", linewidth=1))
+        names.append(chart.marker[0])
+    axes.set_yticks(range(len(chart.labels)), [_label(label) for label in chart.labels])
+    axes.set_ylim(len(chart.labels) - 0.5, -0.5)
+    axes.set_xlim(0, min(axes.get_xlim()[1] * 1.05, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    _legend(figure, handles, names)
+
+
+def _distributions(figure: Figure, chart: DistributionChart) -> None:
+    figure.set_size_inches(_WIDTH, 2.7)
+    panels = figure.subplots(1, len(chart.panels), sharey=True, squeeze=False)[0]
+    x, step = np.arange(len(chart.bins)), math.ceil(len(chart.bins) / 16)
+    labels = [_label(label, 18) for label in chart.bins[::step]]
+    tilt: dict[str, Any] = {"rotation": 40, "ha": "right"} if len("".join(labels)) > 40 else {}
+    for axes, (title, groups) in zip(panels, chart.panels.items(), strict=True):
+        width, handles = 0.8 / len(groups), []
+        looks = zip(groups.values(), cycle(_COLOURS), cycle(_HATCHES))
+        for number, (shares, colour, hatch) in enumerate(looks):
+            left = x - 0.4 + (number + 0.5) * width
+            handles.append(axes.bar(left, shares, width, color=colour, hatch=hatch, edgecolor="w"))
+        axes.set_title(_label(title))
+        axes.set_xticks(x[::step], labels, **tilt)
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.grid(axis="y")
+    _legend(figure, handles, list(groups))
+
+
+def _curves(figure: Figure, chart: CurveChart) -> None:
+    figure.set_size_inches(_WIDTH, 3.8)
+    axes = figure.subplots()
+    looks = zip(cycle(_COLOURS), cycle(_MARKERS), cycle(_LINES))
+    handles = []
+    for points, (colour, marker, line) in zip(chart.lines.values(), looks, strict=False):
+        xs, ys = [point.x for point in points], [point.y for point in points]
+        handles += axes.plot(xs, ys, color=colour, marker=marker, linestyle=line, markersize=4)
+    for point, (colour, marker, _) in zip(chart.points, looks, strict=False):
+        hollow: dict[str, Any] = {"fillstyle": "none", "markersize": 9, "markeredgewidth": 1.6}
+        handles += axes.plot(point.x, point.y, marker, color=colour, **hollow)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.margins(0.07, 0.12)
+    axes.grid()
+    _annotate(axes, chart)
+    _legend(figure, handles, [*chart.lines, *(point.label for point in chart.points)])
+
+
+def _annotate(axes: Axes, chart: CurveChart) -> None:
+    """Name the points of the lines, passing over any that would print on another's name."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    placed: list[tuple[float, float]] = []
+    for point in (point for points in chart.lines.values() for point in points if point.label):
+        x, y = point.x / (right - left), point.y / (top - bottom)
+        if all(abs(x - a) > 0.07 or abs(y - b) > 0.06 for a, b in placed):
+            placed.append((x, y))
+            where: dict[str, Any] = {"xytext": (5, 7), "textcoords": "offset points"}
+            axes.annotate(_label(point.label), (point.x, point.y), fontsize=8, **where)

@@ -1,0 +1,51 @@
+"""A Summary as one HTML file that needs no network and runs no script."""
+
+import html
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from fairwright import __version__
+from fairwright.io.atomic import FilePath, atomic_write
+from fairwright.report.cells import cell_text, numeric_columns, printable, setting_text
+from fairwright.summary import Chart, Summary
+
+
+def to_html(summary: Summary, *, embedded: bool = False) -> str:
+    """The page; or, with `embedded`, a frame around it that keeps its style out of a notebook."""
+    page = _template().render(summary=summary, version=__version__)
+    if not embedded:
+        return page
+    return (
+        f'<iframe sandbox title="{html.escape(summary.title)}" srcdoc="{html.escape(page)}" '
+        'style="width:100%;height:720px;border:0"></iframe>'
+    )
+
+
+def write_html(summary: Summary, path: FilePath) -> None:
+    page = to_html(summary)
+    with atomic_write(path) as stream:
+        stream.write(page.encode())
+
+
+def _svg(chart: Chart, name: str) -> Markup:
+    from fairwright.report.charts import to_svg  # late: Matplotlib is slow to import
+
+    return Markup(to_svg(chart, name))  # Matplotlib has escaped the text in it
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("fairwright.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+    )
+    environment.globals.update(
+        svg=_svg, cell_text=cell_text, numeric_columns=numeric_columns, setting_text=setting_text
+    )
+    return environment.get_template("report.html")

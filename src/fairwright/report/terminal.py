@@ -1,0 +1,69 @@
+"""A Summary as terminal text or as JSON."""
+
+import io
+import json
+import sys
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from fairwright.report.cells import cell_text, numeric_columns, printable
+from fairwright.summary import Summary, Table
+
+_PIPE_WIDTH = 110
+
+
+def to_json(summary: Summary) -> str:
+    return json.dumps(summary.to_dict(), indent=2, allow_nan=False)
+
+
+def to_text(summary: Summary) -> str:
+    buffer = io.StringIO()
+    _render(summary, Console(file=buffer, width=_PIPE_WIDTH, force_jupyter=False), detail=False)
+    return buffer.getvalue() + "".join(f"{line}\n" for line in _warnings(summary))
+
+
+def print_summary(summary: Summary, *, as_json: bool = False, detail: bool = False) -> None:
+    """The result goes to stdout, and its warnings to stderr."""
+    if as_json:
+        print(to_json(summary))
+    else:
+        _render(summary, Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH), detail)
+    sys.stdout.flush()
+    for line in _warnings(summary):
+        print(line, file=sys.stderr)
+
+
+def _warnings(summary: Summary) -> list[str]:
+    return [f"Warning: {printable(warning)}" for warning in summary.warnings]
+
+
+def _render(summary: Summary, console: Console, detail: bool) -> None:
+    def say(text: str, style: str = "") -> None:
+        # Text, not a string: Rich would read brackets in users' text as markup.
+        console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+
+    say(summary.title + (f": {summary.verdict}" if summary.verdict else ""), "bold underline")
+    console.print()
+    for number, sentence in enumerate(summary.finding):
+        say(sentence, "" if number else "bold")
+    for section in summary.sections:
+        if (section.tables or section.text) and (detail or not section.detail):
+            console.print()
+            say(section.title, "bold")
+            for table in section.tables:
+                console.print(_grid(table))
+            for paragraph in section.text:
+                say(paragraph)
+
+
+def _grid(table: Table) -> Grid:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for name, numeric in zip(table.columns, numeric_columns(table), strict=True):
+        grid.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
+    for row in table.rows:
+        cells = (cell_text(cell, table.thresholds) for cell in row)
+        grid.add_row(*(Text.assemble(value, (span and f" {span}", "dim")) for value, span in cells))
+    return grid
