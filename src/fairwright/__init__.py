@@ -22,7 +22,7 @@ _HOMES = {
 }
 _PACKAGES = ("auditing", "datasets", "io", "report", "solvers", "table", "workflows")
 
-__all__ = [*_HOMES, *_PACKAGES]  # noqa: PLE0604
+__all__ = [*_HOMES, *_PACKAGES]
 
 
 def __getattr__(name: str) -> Any:

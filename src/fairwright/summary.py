@@ -167,3 +167,9 @@ def plain_number(value: float) -> str:
     """The shortest text that reads back as `value`, without a point if it is whole."""
     number = float(value)
     return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
+
+
+def series(names: Sequence[str], word: str = "and") -> str:
+    """Names as they stand in a sentence: "a, b and c"."""
+    *rest, last = names
+    return f"{', '.join(rest)} {word} {last}" if rest else last

@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from fairwright.auditing.scores import ScoreTable, add_by, sums_by, to_keys, to_score
+from fairwright.auditing.scores import ScoreTable, sums_by, to_keys, to_score
+from fairwright.data.cells import sum_rows
 from fairwright.data.groups import Groups, Key, check_group_count, key_order
 from fairwright.data.outcomes import ABSENT
 from fairwright.errors import InputError
@@ -99,9 +100,9 @@ class Counts:
             self,
             keys=keys,
             rows=rows,
-            weights=add_by(index, len(keys), self.weights),
+            weights=sum_rows(index, len(keys), self.weights),
             scores=self.scores and self.scores.regrouped(index),
-            calibration=None if calibration is None else add_by(index, len(keys), calibration),
+            calibration=None if calibration is None else sum_rows(index, len(keys), calibration),
         )
 
     def cut_at_median(self, exact: ScoreTable | None = None) -> "Counts":
@@ -126,7 +127,7 @@ class Counts:
         median = to_score(lower)
         if self.design.weighting != "sampling":
             median += to_score(upper) / 2 - median / 2
-        cells = _cells(add_by(cell, len(self.keys) * 6, table.sums))
+        cells = _cells(sum_rows(cell, len(self.keys) * 6, table.sums))
         return replace(self, design=replace(self.design, cutoff=median), **cells)
 
     def save(self, path: FilePath) -> None:
@@ -179,5 +180,5 @@ def _calibration(rows: Rows, scores: np.ndarray) -> np.ndarray | None:
     y = rows.labels == 1
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     terms = np.stack([w, w * scores, w * y, w * (scores - y) ** 2], axis=1)
-    sums = add_by(rows.groups.codes * CALIBRATION_BINS + bins, size * CALIBRATION_BINS, terms)
+    sums = sum_rows(rows.groups.codes * CALIBRATION_BINS + bins, size * CALIBRATION_BINS, terms)
     return sums.reshape(size, CALIBRATION_BINS, 4)

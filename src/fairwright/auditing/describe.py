@@ -48,7 +48,10 @@ def describe(result: AuditResult) -> Summary:
     sections = [
         _selection(result, result, f"Selection rates by {' × '.join(result.attributes)}"),
         _metrics(result),
-        *(_selection(result, part, f"By {name} alone") for name, part in result.by_attribute.items()),
+        *(
+            _selection(result, part, f"By {name} alone")
+            for name, part in result.by_attribute.items()
+        ),
         *_label_sections(result),
         *_tests(result),
         Section(title="How to read this", text=list(_reading(result))),
@@ -105,7 +108,8 @@ def finding(result: AuditResult, audit: GroupAudit) -> Iterator[str]:
     else:
         yield (
             f"Group {ratio.lowest} is selected at {value} times the rate of group "
-            f"{ratio.highest}: {percent(rate[ratio.lowest])} against {percent(rate[ratio.highest])}."
+            f"{ratio.highest}: {percent(rate[ratio.lowest])} against "
+            f"{percent(rate[ratio.highest])}."
         )
     observed = "reaches" if audit.reaches_threshold else "is below"
     lies = {
@@ -132,7 +136,8 @@ def _further_findings(result: AuditResult) -> Iterator[str]:
     if design.labelled and (share := overall.base_rate.value) is not None:
         yield (
             f"The decisions agree with the labels for {percent(overall.accuracy.value or 0)} of "
-            f"people. Giving everyone the commoner outcome would for {percent(max(share, 1 - share))}."
+            f"people. Giving everyone the commoner outcome would agree for "
+            f"{percent(max(share, 1 - share))}."
         )
     rows = f"This covers {counted(result.rows, 'row')}."
     if design.cutoff is not None:
@@ -232,7 +237,9 @@ def _label_sections(result: AuditResult) -> Iterator[Section]:
         charts: list[Chart] = []
         largest = sorted(result.groups, key=lambda group: -group.n)[:_MAX_CURVES]
         lines = {
-            group.group: [Point("", b["mean_score"], b["share_positive"]) for b in group.calibration]
+            group.group: [
+                Point("", b["mean_score"], b["share_positive"]) for b in group.calibration
+            ]
             for group in largest
             if group.calibration
         }

@@ -114,7 +114,10 @@ class Comparison:
             return self.left_out
         width = np.subtract(*self.rates.limits(alpha / 2)[::-1])
         first, second = np.nonzero(self.rates.ratio_floors(alpha / 2) < threshold)
-        blamed = {*first[width[first] >= width[second] / 2], *second[width[second] >= width[first] / 2]}
+        blamed = {
+            *first[width[first] >= width[second] / 2],
+            *second[width[second] >= width[first] / 2],
+        }
         return (*(self.names[i] for i in sorted(blamed)), *self.left_out)
 
 

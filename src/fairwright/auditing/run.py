@@ -18,6 +18,7 @@ from fairwright.data.groups import read_groups
 from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, unused_warnings
 from fairwright.errors import InputError, check_number, listing
 from fairwright.io import ReadOptions, Source, open_table
+from fairwright.io.reader import as_names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +109,9 @@ class _Job:
             inputs=self.source.origins,
         )
 
-    def _middle(self, counts: Counts, table: ScoreTable, readers: dict[str, Outcomes]) -> ScoreTable:
+    def _middle(
+        self, counts: Counts, table: ScoreTable, readers: dict[str, Outcomes]
+    ) -> ScoreTable:
         """A second pass: the exact scores in the coarse bins that hold the median."""
         lower, upper = table.middle_keys()
         numbers = {key: number for number, key in enumerate(counts.keys)}
@@ -234,7 +237,7 @@ def audit_file(
 ) -> AuditResult:
     """`audit` for the named columns of a file, which is streamed, or of a dataframe."""
     criteria = checked_criteria(threshold, limits, alpha, reference)
-    groups = [group] if isinstance(group, str) else list(group)
+    groups = as_names(group)
     roles = {"decision": decision, "score": score, "label": label, "weight": weight}
     source = open_table(table, [*groups, *roles.values()], options)
     job = _Job(

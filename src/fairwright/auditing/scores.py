@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
+from fairwright.data.cells import sum_rows
 from fairwright.summary import Estimate
 
 MAX_KEYS = 65_536
@@ -27,13 +28,6 @@ def sums_by(index: np.ndarray, size: int, weights: np.ndarray | None) -> np.ndar
     if weights is None:
         return np.stack([rows, rows, rows], axis=1)
     return np.stack([rows, *(np.bincount(index, w, size) for w in (weights, weights**2))], axis=1)
-
-
-def add_by(index: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:
-    """Add up the entries of `values`, along its first axis, that share an index."""
-    flat = values.reshape(len(values), int(np.prod(values.shape[1:])))
-    totals = np.stack([np.bincount(index, part, size) for part in flat.T], axis=1)
-    return totals.reshape(size, *values.shape[1:])
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +59,7 @@ class ScoreTable:
             rank = coarse[rank]
         width = 3 * (int(self.groups.max(initial=0)) + 1)
         found, entry = np.unique(rank * width + self.groups * 3 + self.labels, return_inverse=True)
-        sums = add_by(entry, len(found), self.sums)
+        sums = sum_rows(entry, len(found), self.sums)
         groups, labels = np.divmod(found % width, 3)
         return ScoreTable(distinct[found // width], groups, labels, sums, self.shift + drop)
 
@@ -103,7 +97,7 @@ class ScoreTable:
         """
         distinct, rank = np.unique(self.keys, return_inverse=True)
         negative, positive = (
-            add_by(rank[self.labels == label], len(distinct), self.sums[self.labels == label])
+            sum_rows(rank[self.labels == label], len(distinct), self.sums[self.labels == label])
             for label in (0, 1)
         )
         neg, pos = (sums[:, 1] / sums[:, 1].sum() for sums in (negative, positive))

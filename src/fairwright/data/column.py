@@ -9,6 +9,8 @@ from fairwright.data.decimals import Decimals, proven_marks, read_as
 from fairwright.data.text import as_text, spelled
 from fairwright.errors import InputError, quote
 
+_SAMPLE = 100_000
+
 
 @dataclass(frozen=True)
 class Column:
@@ -38,6 +40,14 @@ class Column:
     def text(self) -> pl.Series:
         return as_text(self.cells)
 
+    def is_numeric(self) -> bool:
+        """Whether most cells are quantities. Codes such as 007 are not."""
+        if self.cells.dtype not in (pl.String, pl.Object):
+            return self.cells.dtype.is_numeric()
+        text = as_text(self.cells.drop_nulls().head(_SAMPLE)).drop_nulls()
+        numbers = read_as(text, ".").fill_null(read_as(text, ","))
+        return 2 * numbers.count() > len(text) and not text.str.contains("^0[0-9]+$").any()
+
     def numbers(self, expected: str, fix: str, *, allow_empty: bool = False) -> np.ndarray:
         """Finite numbers, with NaN for empty cells if those are allowed."""
         values, empty = self.read_numbers()
@@ -57,7 +67,7 @@ class Column:
             values = cells.cast(pl.Float64).to_numpy()
             return values, np.isnan(values)
         text = spelled(cells)
-        known = self.decimals.forced or self.decimals.settled.get(self.name)
+        known = self.decimals.mark_of(self.name)
         if known == "." or (known is None and self.decimals.plain):
             plain = text.cast(pl.Float64, strict=False)
             if plain.null_count() == text.null_count():

@@ -1,5 +1,6 @@
 """Telling 1,234.5 from 1.234,5, and refusing to guess at 1,234."""
 
+import re
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -22,6 +23,15 @@ def read_as(text: pl.Series, mark: str) -> pl.Series:
     return numbers.set(~text.str.contains(_shape(mark)).fill_null(False), None)
 
 
+def number_in(text: str, preferred: str) -> float | None:
+    """One number: under the preferred decimal mark if it reads that way, else under the other."""
+    for mark in (preferred, OTHER_MARK[preferred]):
+        if re.match(_shape(mark), text):
+            bare = re.sub(f"[{OTHER_MARK[mark]}]|{_SPACERS}", "", text)
+            return float(bare.replace(mark, ".").replace("−", "-"))
+    return None
+
+
 def proven_marks(text: pl.Series) -> set[str]:
     """The decimal marks for which some cell is a number only under that mark."""
     point, comma = (text.str.contains(_shape(mark)) for mark in ".,")
@@ -37,6 +47,9 @@ class Decimals:
     assumed: str | None = "."  # for a column whose own cells prove neither; None if unsafe
     plain: bool = True  # cells that all read as plain numbers, like 1.234, are taken as such
     settled: dict[str, str] = field(default_factory=dict)
+
+    def mark_of(self, column: str) -> str | None:
+        return self.forced or self.settled.get(column)
 
     @classmethod
     def of_file(cls, sample: pl.Series, separator: str, forced: str | None) -> "Decimals":

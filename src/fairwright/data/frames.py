@@ -24,7 +24,7 @@ def to_series(values: Any, name: str) -> pl.Series:
     if hasattr(values, "columns"):
         columns = columns_of(values, name)
         if len(columns) == 1:
-            return to_series(*columns.values(), name)
+            return to_series(columns.popitem()[1], name)
     elif is_pandas(values) or type(values).__module__.startswith("pandas"):
         return _from_pandas(values, name)
     elif type(values).__module__.startswith("pyarrow"):
@@ -70,9 +70,7 @@ def _from_pandas(values: Any, name: str) -> pl.Series:
 
 def columns_of(table: Any, name: str) -> dict[str, Any]:
     """The columns of a dataframe, mapping or matrix by name, each still in its own type."""
-    if isinstance(table, Mapping):
-        pairs = [(str(key), values) for key, values in table.items()]
-    elif is_pandas(table) and table.ndim == 2:
+    if isinstance(table, Mapping) or (is_pandas(table) and table.ndim == 2):
         pairs = [(str(key), values) for key, values in table.items()]
     elif isinstance(frame := nw.from_native(table, pass_through=True), nw.DataFrame):
         pairs = [(key, frame[key].to_native()) for key in frame.columns]
@@ -116,6 +114,16 @@ def aligned(inputs: Mapping[str, Any]) -> dict[str, pl.Series]:
                 "pair them by position."
             )
     return series
+
+
+def select(table: Any, names: Sequence[str]) -> Any:
+    """These columns of `table`, in its own type."""
+    positions = [list(columns_of(table, "the table")).index(name) for name in names]
+    if is_pandas(table):
+        return table.iloc[:, positions]
+    if isinstance(table, Mapping):
+        return {key: values for key, values in table.items() if str(key) in names}
+    return np.asarray(table)[:, positions] if is_matrix(table) else table.select(list(names))
 
 
 def with_columns(table: Any, columns: Sequence[pl.Series], rows: np.ndarray | None = None) -> Any:

@@ -82,7 +82,9 @@ class Outcomes:
         return _TRUTH[spelling] in self._truths if plain else spelling in self._wanted
 
     def _unclear(self) -> InputError:
-        odd = min((value for value in self.seen if not is_yes_no([value])), key=self._first.__getitem__)
+        odd = min(
+            (value for value in self.seen if not is_yes_no([value])), key=self._first.__getitem__
+        )
         where = f"{self._place}, data row {self._first[odd]}: found {quote(odd)}"
         values = listing(sorted(self.seen))
         numeric = self.is_decision and all(_NUMBER.fullmatch(fold(value)) for value in self.seen)

@@ -73,24 +73,28 @@ def as_text(cells: pl.Series) -> pl.Series:
     return spelled(cells).str.strip_chars(_PADDING).str.normalize("NFC").replace("", None)
 
 
+def _distinct(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Each cell's index among the distinct raw values, or -1 for null, and those values."""
+    if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
+        values = cells.to_numpy() if not cells.has_nulls() and len(cells) else None
+        if values is not None and values.min() >= 0 and values.max() < 256:  # outcomes, mostly
+            small = values.astype(np.uint8)
+            present = np.bincount(small) > 0
+            index = (np.cumsum(present) - 1).astype(np.int16)[small]
+            return index, pl.Series(np.flatnonzero(present)).cast(cells.dtype)
+    if cells.dtype.is_numeric():
+        distinct = cells.unique().drop_nulls().sort()
+        index = np.searchsorted(distinct.to_numpy(), cells.fill_null(0).to_numpy())
+        return np.where(cells.is_null().to_numpy(), -1, index), distinct
+    cells = spelled(cells)
+    distinct = cells.unique().drop_nulls()
+    positions = cells.cast(pl.Enum(distinct)).to_physical()
+    return positions.cast(pl.Int32).fill_null(-1).to_numpy(), distinct
+
+
 def factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's index among the sorted distinct texts, or -1 if it is empty, and those texts."""
-    if not (cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Categorical, pl.Enum)):
-        cells = spelled(cells)
-    if cells.dtype == pl.String:
-        distinct = cells.unique().drop_nulls()
-        positions = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
-        index = positions.to_numpy()
-    else:
-        physical = cells.to_physical()
-        physical = physical.cast(pl.UInt8) if physical.dtype == pl.Boolean else physical
-        firsts = physical.arg_unique()
-        keys = physical.gather(firsts).drop_nulls()
-        order = keys.arg_sort()
-        distinct = cells.gather(firsts).drop_nulls().gather(order)
-        index = np.searchsorted(keys.gather(order).to_numpy(), physical.fill_null(0).to_numpy())
-        if cells.has_nulls():
-            index[cells.is_null().to_numpy()] = -1
+    index, distinct = _distinct(cells)
     texts = as_text(distinct).to_list()
     names = sorted({text for text in texts if text is not None})
     place = {name: number for number, name in enumerate(names)}

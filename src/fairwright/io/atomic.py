@@ -80,3 +80,14 @@ def atomic_write(path: FilePath) -> Iterator[IO[bytes]]:
                     "permissions and free space, or choose another place."
                 ) from error
             raise
+
+
+def make_folder(path: FilePath) -> Path:
+    folder = Path(path)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {folder}: {error.strerror}. Choose another place."
+        ) from error
+    return folder

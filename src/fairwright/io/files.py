@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import hashlib
 import io
 import shutil
 import tempfile
@@ -9,10 +10,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import IO, TextIO, cast
 
 from fairwright.errors import InputError, check_choice, quote, suggestion
+from fairwright.summary import Origin
 
 EXTENSIONS = {
     ".csv": "csv",
@@ -71,6 +74,11 @@ def check_input(path: Path) -> None:
     if not path.is_file():
         kind = "a folder" if path.is_dir() else "a pipe or device, which can be read only once"
         raise InputError(f"{path} is {kind}. Give the path of a file.")
+
+
+def origin_of(path: str | PathLike[str]) -> Origin:
+    with Path(path).open("rb") as stream:
+        return Origin(Path(path).name, hashlib.file_digest(stream, "sha256").hexdigest())
 
 
 def extension(path: Path) -> str:
@@ -133,7 +141,9 @@ def detect_encoding(path: Path) -> str:
         if max(even.count(0), odd.count(0)) > len(even) / 2:
             return "utf-16-le" if odd.count(0) > even.count(0) else "utf-16-be"
         if sum(byte < 9 for byte in block[:4096]) > len(block[:4096]) / 100 + 4:
-            raise InputError(f"{path} is not a text file. Give CSV, TSV, Parquet, JSON Lines or xlsx.")
+            raise InputError(
+                f"{path} is not a text file. Give CSV, TSV, Parquet, JSON Lines or xlsx."
+            )
         decoder, accents = codecs.getincrementaldecoder("utf-8")(), False
         try:
             while block:

@@ -1,6 +1,5 @@
 """The one reader: a file or a dataframe as a stream of chunks."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,15 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fairwright.data.column import Column
 from fairwright.data.decimals import Decimals
 from fairwright.data.frames import aligned, columns_of
-from fairwright.data.text import fold, spelled, trim
+from fairwright.data.text import fold, from_values, trim
 from fairwright.errors import InputError, counted, listing, quote, suggestion
 from fairwright.io.delimited import Delimited
-from fairwright.io.files import ReadOptions, check_input, detect_encoding, detect_format
+from fairwright.io.files import ReadOptions, check_input, detect_encoding, detect_format, origin_of
 from fairwright.io.layout import Header, checked_rows, unique_names, without_empty_rows
 from fairwright.io.records import JsonLines, Parquet
 from fairwright.progress import progress
@@ -36,6 +36,12 @@ class Chunk:
     def __getitem__(self, name: str) -> Column:
         origin = str(self.source.path or "")
         return Column(name, self.frame[name], origin, self.rows_before, self.source.decimals)
+
+    def columns(self, names: Iterable[str] | None = None) -> list[Column]:
+        return [self[name] for name in (self.frame.columns if names is None else names)]
+
+    def take(self, rows: np.ndarray) -> "Chunk":
+        return Chunk(self.frame[rows], 0, self.source)
 
 
 @dataclass(kw_only=True)
@@ -63,10 +69,7 @@ class Source:
 
     @cached_property
     def origins(self) -> tuple[Origin, ...]:
-        if self.path is None:
-            return ()
-        with self.path.open("rb") as stream:
-            return (Origin(self.path.name, hashlib.file_digest(stream, "sha256").hexdigest()),)
+        return (origin_of(self.path),) if self.path else ()
 
     def lookup(self, name: str) -> str | None:
         """The column of this name, in any letter case and with any stray spaces."""
@@ -75,7 +78,8 @@ class Source:
             found = [own for own, text in pairs if spelling(text or own) == spelling(str(name))]
             if len(found) > 1:
                 raise InputError(
-                    f"{self.name} has {len(found)} columns called {quote(name)}. Rename all but one."
+                    f"{self.name} has {len(found)} columns called {quote(name)}. "
+                    "Rename all but one."
                 )
             if found:
                 return found[0]
@@ -88,6 +92,9 @@ class Source:
             f"{self.name} has no column {quote(name)}{purpose}."
             f"{suggestion(str(name), self.columns)} Its columns are {listing(self.columns, 30)}."
         )
+
+    def find_all(self, names: str | Iterable[str] | None) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.find(name) for name in as_names(names)))
 
     def chunks(self, columns: Iterable[str] | None = None) -> Iterator[Chunk]:
         keep = self.columns if columns is None else list(dict.fromkeys(columns))
@@ -103,12 +110,25 @@ class Source:
 
     def whole(self, columns: Iterable[str] | None = None) -> Chunk:
         """These columns of all the rows at once."""
-        frames = [chunk.frame for chunk in self.chunks(columns)]
-        joined = []
-        for parts in zip(*frames, strict=True):
-            same = len({part.dtype for part in parts}) == 1 and parts[0].dtype != pl.Object
-            joined.append(pl.concat(parts if same or len(parts) == 1 else map(spelled, parts)))
-        return Chunk(pl.DataFrame(joined), 0, self)
+        return Chunk(join_frames([chunk.frame for chunk in self.chunks(columns)]), 0, self)
+
+
+def join_frames(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Stack chunks. A column whose type changes between them keeps each cell as it is."""
+    if len(frames) == 1:
+        return frames[0]
+    joined = []
+    for parts in zip(*frames, strict=True):
+        if len({part.dtype for part in parts}) == 1 and parts[0].dtype != pl.Object:
+            joined.append(pl.concat(parts))
+        else:
+            joined.append(from_values(parts[0].name, [cell for part in parts for cell in part]))
+    return pl.DataFrame(joined)
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str]:
+    """An argument that is one column's name, several or none, as a list."""
+    return [] if names is None else [names] if isinstance(names, str) else list(map(str, names))
 
 
 def open_table(

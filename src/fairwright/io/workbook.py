@@ -43,7 +43,9 @@ class Worksheet:
                         f"Its sheets are {listing(titles)}."
                     )
             samples = {
-                page.title: [[_value(cell) for cell in row] for row in islice(_cells(page), SAMPLE_ROWS)]
+                page.title: [
+                    [_value(cell) for cell in row] for row in islice(_cells(page), SAMPLE_ROWS)
+                ]
                 for page in pages
             }
         headers = {}
@@ -123,7 +125,9 @@ def _value(cell: Any) -> Any:
     return value
 
 
-def write_workbook(stream: IO[bytes], header: Sequence[str], frames: Iterable[pl.DataFrame]) -> None:
+def write_workbook(
+    stream: IO[bytes], header: Sequence[str], frames: Iterable[pl.DataFrame]
+) -> None:
     with TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": scratch})
         book.set_properties({"created": dt.datetime(2000, 1, 1)})  # the same bytes every time

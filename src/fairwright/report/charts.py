@@ -43,7 +43,7 @@ _STYLE = {
 
 def to_svg(chart: Chart, name: str) -> str:
     """`name` keeps the ids inside this chart apart from those of the page's other charts."""
-    style = ["default", {**_STYLE, "svg.hashsalt": name}]
+    style: list[Any] = ["default", {**_STYLE, "svg.hashsalt": name}]
     with matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # measured only, never drawn
         figure = Figure(layout="constrained")

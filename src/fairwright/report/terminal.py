@@ -3,6 +3,8 @@
 import io
 import json
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -10,7 +12,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from fairwright.report.cells import cell_text, numeric_columns, printable
-from fairwright.summary import Summary, Table
+from fairwright.summary import Summary, Table, series
 
 _PIPE_WIDTH = 110
 
@@ -25,12 +27,16 @@ def to_text(summary: Summary) -> str:
     return buffer.getvalue() + "".join(f"{line}\n" for line in _warnings(summary))
 
 
-def print_summary(summary: Summary, *, as_json: bool = False, detail: bool = False) -> None:
-    """The result goes to stdout, and its warnings to stderr."""
+def print_summary(
+    summary: Summary, *, as_json: bool = False, detail: bool = False, written: Sequence[Path] = ()
+) -> None:
+    """The result goes to stdout, with the files that were `written`, and its warnings to stderr."""
     if as_json:
         print(to_json(summary))
     else:
         _render(summary, Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH), detail)
+        if written:
+            print(f"\nWrote {printable(series([str(path) for path in written]))}.")
     sys.stdout.flush()
     for line in _warnings(summary):
         print(line, file=sys.stderr)
@@ -62,7 +68,9 @@ def _render(summary: Summary, console: Console, detail: bool) -> None:
 def _grid(table: Table) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name, numeric in zip(table.columns, numeric_columns(table), strict=True):
-        grid.add_column(Text(printable(name)), justify="right" if numeric else "left", overflow="fold")
+        grid.add_column(
+            Text(printable(name)), justify="right" if numeric else "left", overflow="fold"
+        )
     for row in table.rows:
         cells = (cell_text(cell, table.thresholds) for cell in row)
         grid.add_row(*(Text.assemble(value, (span and f" {span}", "dim")) for value, span in cells))

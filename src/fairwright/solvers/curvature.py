@@ -93,17 +93,19 @@ class Curvature:
     def solve(self, damping: np.ndarray, sides: np.ndarray, accuracy: float) -> np.ndarray:
         """Solve (Hessian + diag(damping)) X = sides; `accuracy` is for the iterative route."""
         n = len(damping)
-        if n <= DENSE_CELLS * sides.shape[1]:
-            matrix = self._matrix.copy(order="F")
-            matrix[np.diag_indices(n)] += damping
-            _, solution, failed = dposv(matrix, sides, overwrite_a=True)
-            if failed:
-                raise LinAlgError("rounding made the Hessian indefinite")
-            return solution
-        system = LinearOperator((n, n), lambda x: self._times(x) + damping * x, dtype=float)
-        jacobi = sparse.diags_array(1 / (self._diagonal + damping))
-        solved = [cg(system, side, rtol=accuracy, maxiter=n, M=jacobi)[0] for side in sides.T]
-        return np.stack(solved, axis=1)
+        if n > DENSE_CELLS * sides.shape[1]:
+            system = LinearOperator((n, n), lambda x: self._times(x) + damping * x, dtype=float)
+            jacobi = sparse.diags_array(1 / (self._diagonal + damping))
+            patience = n // (3 * sides.shape[1])  # about what the factorisation would cost
+            solved = [cg(system, b, rtol=accuracy, maxiter=patience, M=jacobi) for b in sides.T]
+            if not any(unfinished for _, unfinished in solved):
+                return np.stack([solution for solution, _ in solved], axis=1)
+        matrix = self._matrix.copy(order="F")
+        matrix[np.diag_indices(n)] += damping
+        _, solution, failed = dposv(matrix, sides, overwrite_a=True)
+        if failed:
+            raise LinAlgError("rounding made the Hessian indefinite")
+        return solution
 
     def price_blocks(self, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The Hessian's blocks for the prices: (rows × prices) and (prices × prices).

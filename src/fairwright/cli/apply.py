@@ -1,0 +1,47 @@
+"""`fairwright apply`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fairwright.cli import options as o
+
+if TYPE_CHECKING:
+    from fairwright.summary import Summary
+
+
+def apply(
+    saved: Annotated[Path, typer.Argument(metavar="SAVED.fw", help="A file written by --save.")],
+    file: o.File,
+    output: o.Output,
+    id: o.Id = None,
+    seed: Annotated[int | None, o.option("The seed; by default, the saved one.", "N")] = None,
+    split: o.Split = False,
+    weight_column: o.WeightColumn = "weight",
+    group: o.Measure = None,
+    as_json: o.Json = False,
+    report: o.Report = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    sheet: o.Sheet = None,
+) -> None:
+    """Apply a saved repair to new rows, and check them for drift."""
+
+    def work() -> "Summary":
+        from fairwright.workflows.apply import apply_file
+
+        return apply_file(
+            saved,
+            file,
+            output=output,
+            id=id,
+            seed=seed,
+            split=split,
+            weight_column=weight_column,
+            group=group,
+            options=o.read_options(encoding, separator, decimal, sheet),
+        ).summary()
+
+    o.finish(work, as_json=as_json, report=report, inputs=[saved, file], outputs=[output])

@@ -1,0 +1,71 @@
+"""A cell is one bin of each of several columns. Cells are rows of bin codes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairwright.data.bins import MISSING, UNSEEN, Bins
+
+_BLOCK = 512
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    names: tuple[str, ...]
+    bins: tuple[Bins, ...]
+
+    def distances(
+        self, a: np.ndarray, b: np.ndarray, power: int = 1, weights: Sequence[float] | None = None
+    ) -> np.ndarray:
+        """From each cell of `a` to each of `b`, with every column scaled to a range of 1.
+
+        A change of category costs 1. Cells that differ in what is missing are infinitely far apart.
+        """
+        total = np.zeros((len(a), len(b)))
+        for number, bins in enumerate(self.bins):
+            x, y = a[:, number, None], b[:, number]
+            step = (x != y).astype(float)
+            if bins.ordered:
+                scaled = (np.abs(x - y) / max(len(bins.labels) - 1, 1)) ** power
+                step = np.where(x == UNSEEN, step, scaled)
+            total += step if weights is None else weights[number] * step
+            total[(x == MISSING) != (y == MISSING)] = np.inf
+        return total
+
+    def nearest(self, cells: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """Each cell's nearest in `among`, the first of any that tie; -1 if none is in reach."""
+        place = {cell: number for number, cell in enumerate(map(tuple, among.tolist()))}
+        found = np.array([place.get(tuple(cell), -1) for cell in cells.tolist()], dtype=np.intp)
+        absent = np.flatnonzero(found < 0) if len(among) else np.arange(0)
+        for start in range(0, len(absent), _BLOCK):
+            rows = absent[start : start + _BLOCK]
+            distances = self.distances(cells[rows], among).round(9)
+            found[rows] = np.where(np.isinf(distances.min(axis=1)), -1, distances.argmin(axis=1))
+        return found
+
+
+def unique_cells(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows of `codes` in ascending order, and each row's index among them."""
+    index = np.zeros(len(codes), dtype=np.int64)
+    for column in codes.T:
+        key = index * (int(column.max(initial=0)) - UNSEEN + 1) + (column - UNSEEN)
+        if key.max(initial=0) < 4 * len(key):
+            index = (np.cumsum(np.bincount(key) > 0) - 1)[key]
+        else:
+            index = np.unique(key, return_inverse=True)[1]
+    cells = np.zeros((int(index.max(initial=-1)) + 1, codes.shape[1]), dtype=np.int64)
+    cells[index] = codes
+    return cells, index
+
+
+def patterns(cells: np.ndarray) -> np.ndarray:
+    """Number the cells by which of their columns are missing."""
+    return unique_cells((cells == MISSING).astype(np.int64))[1]
+
+
+def sum_rows(index: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:
+    """Add up the entries of `values`, along its first axis, that share an index."""
+    flat = values.reshape(len(values), int(np.prod(values.shape[1:])))
+    totals = np.stack([np.bincount(index, part, size) for part in flat.T], axis=1)
+    return totals.reshape(size, *values.shape[1:])

@@ -1,0 +1,332 @@
+"""Group-blind repair by optimal transport: the method of humancompatible/repair.
+
+From the user's distribution P over the cells and the groups' distributions Pₖ in a population
+table, find the cheapest plan that brings the Pₖ together. No person's group is read.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from fairwright.data.bins import Categories, Placed
+from fairwright.data.cells import patterns, sum_rows, unique_cells
+from fairwright.data.column import Column
+from fairwright.data.population import Population, largest_distance
+from fairwright.data.text import fold
+from fairwright.errors import InputError, check_choice, check_number, listing, quote
+from fairwright.solvers import DEFAULT_MAX_TV, TransportResult, fair_transport
+from fairwright.summary import Origin
+from fairwright.table.mismatch import check_coverage, table_mismatch
+from fairwright.table.repair_map import RepairMap
+from fairwright.table.stats import check_cells, check_groups
+from fairwright.table.target import Target
+from fairwright.table.values import Quantiles, Spellings, Values
+
+CURVE = (0.75, 0.5, 0.25, 0.1, 0.0)  # budgets, as shares of the distance that can be removed
+_POWERS = {"l1": 1, "squared": 2}
+_MAX_PAIRED_GROUPS, _MAX_PAIRABLE_GROUPS = 6, 11
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepairSettings:
+    """How hard to repair, and at what cost.
+
+    Attributes:
+        max_tv: The budget: the largest total variation left between two groups; 0.02 by default.
+        bound: In its place, the largest difference left in any one cell.
+        reg: The entropic regularisation.
+        solver: "newton" or "dykstra".
+        distance: "l1" or "squared", between cells whose columns are scaled to a range of 1.
+        weights: For a column, a factor on the cost of changing it.
+        contrasts: "pairs" limits each pair of groups. "whole" limits each group against all the
+            rows, to half: faster, and it moves more. "auto" takes pairs for up to six groups.
+        redraw: Draw every row's value anew within its bin, so the promise covers raw values.
+        table_error: By how much, in total variation, each group's distribution in the table may be
+            off. By default it is the sampling error of the table's counts.
+        tighten: Take that error off the budget.
+    """
+
+    max_tv: float | None = None
+    bound: float | None = None
+    reg: float = 0.01
+    solver: str = "newton"
+    distance: str = "l1"
+    weights: Mapping[str, float] | None = None
+    contrasts: str = "auto"
+    redraw: bool = False
+    table_error: float | None = None
+    tighten: bool = False
+
+    def __post_init__(self) -> None:
+        if self.bound is not None and (self.max_tv is not None or self.tighten):
+            raise InputError("Give either --bound, or a budget (--max-tv, --tighten), not both.")
+        if self.max_tv is not None:
+            check_number("The budget (--max-tv)", self.max_tv, 0, 1)
+        if self.bound is not None and self.bound != math.inf:
+            check_number("The bound (--bound)", self.bound)
+        if self.table_error is not None:
+            check_number("--table-error", self.table_error, 0, 1)
+        check_number("The regularisation (--reg)", self.reg, strict=True)
+        check_choice("--solver", self.solver, ("newton", "dykstra"))
+        check_choice("--distance", self.distance, _POWERS)
+        check_choice("--contrasts", self.contrasts, ("auto", "pairs", "whole"))
+        for name, weight in (self.weights or {}).items():
+            check_number(f"The weight of {quote(name)}", weight)
+
+    @property
+    def budget(self) -> float | None:
+        if self.bound is not None:
+            return None
+        return DEFAULT_MAX_TV if self.max_tv is None else float(self.max_tv)
+
+    def to_dict(self) -> dict[str, object]:
+        """As JSON values. No bound can exceed 1, which therefore stands for none."""
+        weights = {name: float(weight) for name, weight in (self.weights or {}).items()}
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in asdict(self).items()}
+        bound = None if self.bound is None else min(float(self.bound), 1.0)
+        return {**plain, "max_tv": self.budget, "bound": bound, "weights": weights or None}
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a plan does, in expectation."""
+
+    distance: float  # the largest between two groups of the population table
+    moved: float  # the share of the rows that change cell
+    cost: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RepairFit:
+    map: RepairMap
+    population: Population = field(repr=False)
+    before: float
+    after: Outcome
+    baseline: Outcome  # giving rows other rows' values at random, until the distance is the same
+    floor: float  # the part of the distance that missing values keep
+    budget: float | None  # after any tightening
+    table_error: float | None  # to add to the promise, for the table's own error
+    mismatch: float  # the distance between the user's rows and the table
+    stale: bool
+    repaired: tuple[np.ndarray, np.ndarray] = field(repr=False)  # cells, and the groups' shares
+    solution: TransportResult | None = field(repr=False)  # None if there was nothing to repair
+    curve: tuple[tuple[float, Outcome], ...] = field(default=(), repr=False)
+    warnings: tuple[str, ...] = ()
+    origins: tuple[Origin, ...] = ()  # the files of the population table and the target
+
+
+class Repairer:
+    """The user's rows set against a population table, ready to be solved under any limit."""
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        population: Population,
+        settings: RepairSettings,
+        target: Target | None = None,
+    ) -> None:
+        self.population, self.settings, self.target = population, settings, target
+        self.grid = grid = population.grid
+        check_groups(population.groups, "The population table")
+        check_cells(len(population.cells), grid.names)
+        placed = [bins.place(column) for bins, column in zip(grid.bins, columns, strict=True)]
+        check_coverage(grid, columns, placed)
+        spare = target.placed if target and target.placed else [None] * len(columns)
+        self.values = tuple(map(self._values, range(len(columns)), columns, placed, spare))
+
+        # A row in a cell that the table lacks is treated like its nearest; and a cell of the table
+        # in which the user has no row is merged into its nearest occupied one.
+        cells, index = unique_cells(np.stack([part.codes for part in placed], axis=1))
+        home = grid.nearest(cells, population.cells)[index]
+        rows = np.bincount(home[home >= 0], minlength=len(population.cells))
+        if not rows.any():
+            raise InputError(
+                "The population table does not fit the data: every row lacks a value that the "
+                f"table always has, or the reverse, among {listing(grid.names)}."
+            )
+        self.sources, self.counts = population.cells[rows > 0], rows[rows > 0]
+        self.line_of = grid.nearest(population.cells, self.sources)
+        self.mismatch = table_mismatch(population, rows)
+        self.source = self.counts / self.counts.sum()
+        mapped = self.line_of >= 0
+        self.shares = sum_rows(self.line_of[mapped], len(self.sources), population.shares[mapped])
+        self.stranded = population.cells[~mapped], population.shares[~mapped]
+
+        self.targets, self.goal = self.sources, self.source
+        if target:
+            self.targets, self.goal = target.within_patterns(self.sources, self.source)
+            check_cells(len(self.targets), grid.names)
+        power = _POWERS[settings.distance]
+        self.cost = grid.distances(self.sources, self.targets, power, self._weights())
+        self._last: TransportResult | None = None
+
+    def _values(self, number: int, column: Column, own: Placed, spare: Placed | None) -> Values:
+        bins = self.grid.bins[number]
+        if isinstance(bins, Categories):
+            return Spellings.of(bins, column)
+        return Quantiles.of(bins, column, own, spare)
+
+    def _weights(self) -> list[float]:
+        given = {fold(name): weight for name, weight in (self.settings.weights or {}).items()}
+        if idle := set(given) - set(map(fold, self.grid.names)):
+            raise InputError(
+                f"There is a weight for {listing(idle)}, but the repaired columns are "
+                f"{listing(self.grid.names)}."
+            )
+        return [given.get(fold(name), 1.0) for name in self.grid.names]
+
+    @cached_property
+    def _by_pattern(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each source's pattern of missing values, and each pattern's share: of all, per group."""
+        pattern = patterns(self.sources)
+        size = pattern.max() + 1
+        return pattern, np.bincount(pattern, self.source), sum_rows(pattern, size, self.shares)
+
+    @cached_property
+    def floor(self) -> float:
+        """A value is never invented or erased, so different rates of missing values remain."""
+        floor = largest_distance(np.concatenate([self._by_pattern[2], self.stranded[1]]))
+        return floor if floor > 1e-12 else 0.0
+
+    @cached_property
+    def _contrasts(self) -> tuple[np.ndarray, float]:
+        """V, centred within each pattern, and the share of a limit that each contrast gets."""
+        pattern, whole, groups = self._by_pattern
+        ratios = self.shares / self.source[:, None] - (groups / whole[:, None])[pattern]
+        size, kind = ratios.shape[1], self.settings.contrasts
+        if kind == "pairs" and size > _MAX_PAIRABLE_GROUPS:
+            raise InputError(
+                f"--contrasts pairs takes up to {_MAX_PAIRABLE_GROUPS} groups, and the table has "
+                f"{size}. Use --contrasts whole."
+            )
+        if kind == "whole" or (kind == "auto" and size > _MAX_PAIRED_GROUPS):
+            return ratios, 0.5
+        pairs = [ratios[:, a] - ratios[:, b] for a, b in combinations(range(size), 2)]
+        return np.stack(pairs, axis=1), 1.0
+
+    def _plan(self, settings: RepairSettings) -> tuple[np.ndarray, TransportResult | None]:
+        contrast, part = self._contrasts
+        budget, bound = settings.budget, settings.bound
+        if not self.target and bound != math.inf:
+            # If the limit is already met, the regularisation alone would move rows, for nothing.
+            gaps = contrast * self.source[:, None]
+            if part < 1:
+                gaps = (gaps[:, :, None] - gaps[:, None, :]).reshape(len(gaps), -1)
+            size = np.abs(gaps).max() if budget is None else np.abs(gaps).sum(axis=0).max() / 2
+            if size <= (budget or bound or 0) + 1e-12:
+                return np.eye(len(self.source)), None
+        self._last = solution = fair_transport(
+            self.cost,
+            self.source,
+            self.goal,
+            contrast=contrast,
+            bound=None if bound is None else bound * part,
+            max_tv=None if budget is None else budget * part,
+            reg=settings.reg,
+            solver=settings.solver,
+            start=self._last if budget else None,
+        )
+        return solution.plan / solution.plan.sum(axis=1, keepdims=True), replace(
+            solution, duals=None
+        )
+
+    def _repaired(self, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        cells, shares = self.stranded
+        return np.concatenate([self.targets, cells]), np.concatenate(
+            [moves.T @ self.shares, shares]
+        )
+
+    def _outcome(self, moves: np.ndarray) -> Outcome:
+        flow = moves * self.source[:, None]
+        stays = np.ones(flow.shape, dtype=bool)
+        for a, b in zip(self.sources.T, self.targets.T, strict=True):
+            stays &= a[:, None] == b
+        cost = float(flow[flow > 0] @ self.cost[flow > 0])
+        return Outcome(largest_distance(self._repaired(moves)[1]), float(flow[~stays].sum()), cost)
+
+    def _baseline(self, distance: float) -> Outcome:
+        """Shuffling needs no population table: a share of the rows draws a cell at random."""
+        shuffle = np.isfinite(self.cost) * self.goal
+        shuffle /= shuffle.sum(axis=1, keepdims=True)
+        if self.target:
+            return self._outcome(shuffle)
+        low, high, still = 0.0, 1.0, np.eye(len(shuffle))
+        start, end = (self._repaired(moves)[1] for moves in (still, shuffle))
+        for _ in range(40):
+            share = (low + high) / 2
+            enough = largest_distance(start + share * (end - start)) <= distance + 1e-12
+            low, high = (low, share) if enough else (share, high)
+        return self._outcome(still + low * (shuffle - still))
+
+    def _table_error(self) -> float | None:
+        """δ₀ + δ₁, for the two groups that are least well known."""
+        if self.settings.table_error is not None:
+            return 2 * float(self.settings.table_error)
+        errors = self.population.sampling_errors()
+        return None if errors is None else float(np.sort(errors)[-2:].sum())
+
+    def fit(self, settings: RepairSettings | None = None) -> RepairFit:
+        """Solve; `settings` may differ from the first ones in their limit."""
+        settings, error = settings or self.settings, self._table_error()
+        asked, warnings = settings.to_dict(), [*self.population.notes]
+        if self.mismatch.warning:
+            warnings.append(self.mismatch.warning)
+        if settings.tighten:
+            if error is None:
+                raise InputError(
+                    "--tighten needs the table's error, and shares do not tell it. "
+                    "Use a table of counts, or state the error with --table-error."
+                )
+            budget = settings.budget or 0.0
+            settings = replace(settings, max_tv=max(budget - error, 0.0))
+            if error > budget:
+                warnings.append(
+                    f"The table's error, {error:.3f}, is more than the budget of {budget:g}. The "
+                    "budget was tightened to 0; only a larger table can promise more."
+                )
+        moves, solution = self._plan(settings)
+        after = self._outcome(moves)
+        promise = after.distance if settings.budget is None else settings.budget + self.floor
+        return RepairFit(
+            map=RepairMap(
+                grid=self.grid,
+                listed=self.population.cells,
+                line_of=self.line_of,
+                sources=self.sources,
+                source_counts=self.counts,
+                targets=self.targets,
+                moves=moves,
+                values=self.values,
+                redraw=bool(settings.redraw),
+                promise=min(promise, 1.0),
+                settings=asked,
+            ),
+            population=self.population,
+            before=largest_distance(self.population.shares),
+            after=after,
+            baseline=self._baseline(after.distance),
+            floor=self.floor,
+            budget=settings.budget,
+            table_error=error,
+            mismatch=self.mismatch.distance,
+            stale=self.mismatch.warning is not None,
+            repaired=self._repaired(moves),
+            solution=solution,
+            warnings=tuple(warnings),
+        )
+
+    def with_budget(self, budget: float) -> RepairSettings:
+        return replace(self.settings, max_tv=budget, bound=None, tighten=False, solver="newton")
+
+    def curve_budgets(self) -> list[float]:
+        removable = max(largest_distance(self.population.shares) - self.floor, 0.0)
+        return sorted({float(f"{share * removable:.2g}") for share in CURVE}, reverse=True)
+
+    def curve(self) -> tuple[tuple[float, Outcome], ...]:
+        """The trade-off: each budget is solved from the last one's solution."""
+        budgets, self._last = self.curve_budgets(), None
+        return tuple((b, self._outcome(self._plan(self.with_budget(b))[0])) for b in budgets)

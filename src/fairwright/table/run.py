@@ -1,0 +1,236 @@
+"""Fitting a repair and applying one, from files or dataframes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairwright.data.frames import with_columns
+from fairwright.data.population import Population
+from fairwright.errors import InputError
+from fairwright.io import ReadOptions, Source, check_outputs, open_table, write_table
+from fairwright.io.atomic import FilePath
+from fairwright.io.reader import Chunk, as_names, join_frames
+from fairwright.io.writer import output_format
+from fairwright.summary import Origin, Reportable, Summary
+from fairwright.table.application import Application, Tally
+from fairwright.table.blind_transport import Repairer, RepairFit, RepairSettings
+from fairwright.table.census import RESERVED, find_layout, read_population
+from fairwright.table.repair_map import RepairMap
+from fairwright.table.stats import StatsResult
+from fairwright.table.target import read_target
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ApplyResult(Reportable):
+    map: RepairMap
+    repaired: Any = field(repr=False)  # in the input's own type; None if written to a file
+    tally: Tally
+    settings: Mapping[str, Any]
+    warnings: tuple[str, ...]
+    inputs: tuple[Origin, ...]
+
+    def summary(self) -> Summary:
+        from fairwright.table.describe import describe_apply
+
+        return describe_apply(self)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RepairResult(ApplyResult):
+    fit: RepairFit
+
+    def save(self, path: FilePath) -> None:
+        """Save the map as a `.fw` file, for `apply`."""
+        self.map.save(path)
+
+    def summary(self) -> Summary:
+        from fairwright.table.describe import describe_repair
+
+        return describe_repair(self)
+
+
+def open_with_population(
+    table: Any,
+    stats: Any,
+    *,
+    columns: Sequence[str] | None = None,
+    categorical: Sequence[str] = (),
+    wanted: Sequence[str | None] = (),
+    options: ReadOptions | None = None,
+) -> tuple[Chunk, Population]:
+    """The population table, and those columns of the data that it bins, in its order.
+
+    Each is needed to read the other: the table says which columns to look for, and the data says
+    which of them hold numbers.
+    """
+    if isinstance(stats, StatsResult):
+        stats = stats.table() if columns or categorical else stats.population
+    if isinstance(stats, Population):
+        source = open_table(table, [*stats.grid.names, *wanted], options)
+        need = ", which the population table bins"
+        return source.whole([source.find(name, need) for name in stats.grid.names]), stats
+    # The data's separator, sheet and encoding say nothing about another file.
+    shared = ReadOptions(decimal=options.decimal) if options else None
+    census = open_table(stats, RESERVED, shared, allow_totals=True)
+    hints = [name for name in census.columns if name.lower() not in RESERVED]
+    source = open_table(table, [*hints, *wanted], options)
+    layout = find_layout(census, source, as_names(columns))
+    whole, coded = source.whole(layout.features), source.find_all(categorical)
+    numeric = [name for name in layout.features if name not in coded and whole[name].is_numeric()]
+    return whole, read_population(layout, numeric)
+
+
+def fit_repair(
+    whole: Chunk,
+    population: Population,
+    settings: RepairSettings,
+    target: Any = None,
+    *,
+    curve: bool = False,
+) -> RepairFit:
+    """Fit to what `open_with_population` gives."""
+    goal = None if target is None else read_target(target, population.grid, whole.source)
+    repairer = Repairer(whole.columns(), population, settings, goal)
+    fit = repairer.fit()
+    return replace(
+        fit,
+        curve=repairer.curve() if curve else (),
+        warnings=(*fit.warnings, *(goal.source.notes if goal else ())),
+        origins=(*population.origins, *(goal.source.origins if goal else ())),
+    )
+
+
+def repair(
+    table: Any,
+    stats: Any,
+    *,
+    output: FilePath | None = None,
+    id: str | None = None,
+    seed: int = 0,
+    split: bool = False,
+    weight_column: str = "weight",
+    group: str | Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
+    categorical: Sequence[str] = (),
+    target: Any = None,
+    curve: bool = False,
+    options: ReadOptions | None = None,
+    **settings: Any,
+) -> RepairResult:
+    """Fit a group-blind repair to a table, and repair its rows.
+
+    Args:
+        table: A path or a dataframe. It needs no column of groups.
+        stats: The population table: a path, a dataframe or the result of `population_stats`.
+        output: A file to stream the rows to. Without one they are returned, as `.repaired`.
+        id: The column that a row's draw depends on. By default it is a column called `id`, else
+            a unique pandas index, else the row's position.
+        split: Give each row as several rows, weighted in `weight_column`, in place of one draw.
+        group: Columns of groups by which to measure the result. They change no row.
+        columns: Repair only these columns of the population table.
+        categorical: Columns whose numbers are codes, not quantities.
+        target: Rows, or a table of bins and shares, whose distribution the result should have.
+        curve: Also solve for other budgets, to show the trade-off.
+        **settings: The fields of `RepairSettings`, such as `max_tv` or `bound`.
+    """
+    _check_output(output, [table, stats, target])
+    checked = RepairSettings(**settings)
+    whole, population = open_with_population(
+        table, stats, columns=columns, categorical=categorical, wanted=[id], options=options
+    )
+    fit, source = fit_repair(whole, population, checked, target, curve=curve), whole.source
+    weights = weight_column if split else None
+    applied = _apply(fit.map, source, table, output, id, seed, weights, group)
+    fitted = replace(fit.map, seed=applied.settings["seed"], id=applied.settings["id"])
+    return RepairResult(
+        fit=replace(fit, map=fitted),
+        map=fitted,
+        repaired=applied.repaired,
+        tally=applied.tally,
+        settings=applied.settings,
+        warnings=tuple(dict.fromkeys([*fit.warnings, *applied.warnings])),
+        inputs=tuple(dict.fromkeys([*applied.inputs, *fit.origins])),
+    )
+
+
+def apply_repair(
+    repair: RepairMap,
+    table: Any,
+    *,
+    output: FilePath | None = None,
+    id: str | None = None,
+    seed: int | None = None,
+    split: bool = False,
+    weight_column: str = "weight",
+    group: str | Sequence[str] | None = None,
+    options: ReadOptions | None = None,
+) -> ApplyResult:
+    """Repair new rows with a fitted map. `id` and `seed` default to those of the fit."""
+    _check_output(output, [table])
+    id = repair.id if id is None else id
+    source = open_table(table, [*repair.grid.names, id], options)
+    seed = repair.seed if seed is None else seed
+    return _apply(repair, source, table, output, id, seed, weight_column if split else None, group)
+
+
+def _check_output(output: FilePath | None, inputs: Sequence[Any]) -> None:
+    if output is not None:
+        check_outputs([output], inputs)
+        output_format(output)
+
+
+def _apply(
+    repair: RepairMap,
+    source: Source,
+    table: Any,
+    output: FilePath | None,
+    id: str | None,
+    seed: int,
+    weight_column: str | None,
+    group: str | Sequence[str] | None,
+) -> ApplyResult:
+    if weight_column == "":
+        raise InputError("The weight column needs a name.")
+    job = Application(
+        repair,
+        source,
+        id=id,
+        seed=seed,
+        weight_column=weight_column,
+        group=as_names(group),
+        table=table,
+    )
+    repaired = None
+    if output is not None:
+        write_table(output, job.frames(), header=source.written, untyped=source.untyped)
+    elif source.path:
+        repaired = join_frames(list(job.frames()))
+    else:
+        rows, parts = zip(*job.pieces(source.whole(job.needed)), strict=True)
+        changed = join_frames([pl.DataFrame(part) for part in parts]).get_columns()
+        repaired = with_columns(table, changed, np.concatenate(rows) if weight_column else None)
+    tally = job.tally()
+    warnings = [*source.notes, *tally.warnings]
+    if job.id is None and job.index is None:
+        warnings.append(
+            "The rows have no id, so each one's draw depends on its position. To give a person "
+            "the same result in any order or batch, name a column with --id."
+        )
+    return ApplyResult(
+        map=repair,
+        repaired=repaired,
+        tally=tally,
+        settings={
+            "columns": job.names,
+            **repair.settings,
+            "id": job.id,
+            "seed": job.seed,
+            "split": weight_column is not None,
+            "measured_by": list(job.group) or None,
+        },
+        warnings=tuple(warnings),
+        inputs=source.origins,
+    )

@@ -1,0 +1,150 @@
+"""From a new bin back to a value, in the column's own type and spelling."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fairwright.data.bin_labels import Span
+from fairwright.data.bins import Categories, Intervals, Placed
+from fairwright.data.column import Column
+from fairwright.data.text import factorize, fold, from_values, spelled
+from fairwright.summary import plain_number
+
+MAX_KNOTS = 512  # quantiles kept per bin
+
+
+@dataclass(frozen=True, eq=False)
+class Quantiles:
+    """The distribution of a numeric column within each of its bins."""
+
+    numbers: np.ndarray  # ascending values that occur in the data
+    reach: np.ndarray  # for each, its bin's number plus the share of that bin at or below it
+    mark: str = "."  # how the column is spelt where it is text
+    places: int | None = None
+
+    @classmethod
+    def of(cls, bins: Intervals, column: Column, own: Placed, spare: Placed | None) -> "Quantiles":
+        """A bin in which `own` has no row takes the values of `spare`, or else its own middle."""
+        pools = [_by_bin(placed, len(bins.labels)) for placed in (own, spare) if placed]
+        whole = all((values % 1 == 0).all() for values in pools[0])
+        numbers, reach = [], []
+        for code, span in enumerate(bins.spans):
+            filled = (pool[code] for pool in pools if len(pool[code]))
+            values = next(filled, np.array([_middle(span, whole=whole)]))
+            knots = np.unique(values)
+            if len(knots) > MAX_KNOTS:
+                knots = np.unique(
+                    values[np.arange(1, 2 * MAX_KNOTS, 2) * len(values) // (2 * MAX_KNOTS)]
+                )
+            # Each value counts towards its nearest knot.
+            below = np.searchsorted(values, knots[:-1] / 2 + knots[1:] / 2, side="right")
+            numbers.append(knots)
+            reach.append(code + np.append(below / len(values), 1.0))
+        mark = column.decimals.mark_of(column.name) or "."
+        return cls(np.concatenate(numbers), np.concatenate(reach), mark, _places(column, mark))
+
+    def _limits(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        first, stop = (np.searchsorted(self.reach, codes + end, side="right") for end in (0, 1))
+        return first, stop - 1
+
+    def quantile(self, numbers: np.ndarray, codes: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+        """Each value's quantile in its bin. `uniform` spreads equal values over their range."""
+        cuts = self.numbers[:-1] / 2 + self.numbers[1:] / 2
+        knot = np.clip(np.searchsorted(cuts, numbers), *self._limits(codes))
+        start = np.concatenate([[0.0], self.reach])[knot]
+        return start - codes + uniform * (self.reach[knot] - start)
+
+    def at(self, codes: np.ndarray, quantile: np.ndarray, column: Column) -> pl.Series:
+        """The values at these quantiles of these bins, as text if `column` is text."""
+        knot = np.searchsorted(self.reach, codes + quantile, side="right")
+        knot = np.clip(knot, *self._limits(codes))
+        if column.cells.dtype != pl.String:
+            return pl.Series(self.numbers[knot])
+        mark = column.decimals.mark_of(column.name) or self.mark
+        return pl.Series([self._spell(x).replace(".", mark) for x in self.numbers]).gather(knot)
+
+    def _spell(self, number: float) -> str:
+        fixed = f"{number:.{self.places or 0}f}"
+        return fixed if self.places and float(fixed) == number else plain_number(number)
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """How the data writes each category, which may differ from the population table."""
+
+    texts: tuple[str, ...]
+
+    @classmethod
+    def of(cls, bins: Categories, column: Column) -> "Spellings":
+        index, names = factorize(column.cells)
+        codes, texts = bins.find(names), list(bins.labels)
+        for number in np.argsort(np.bincount(index[index >= 0]), kind="stable"):  # commonest last
+            if codes[number] >= 0:
+                texts[codes[number]] = names[number]
+        return cls(tuple(texts))
+
+    def at(self, codes: np.ndarray) -> pl.Series:
+        return pl.Series(self.texts, dtype=pl.String).gather(codes)
+
+
+Values = Quantiles | Spellings
+
+
+def _by_bin(placed: Placed, bins: int) -> list[np.ndarray]:
+    """The ascending values of each bin."""
+    assert placed.numbers is not None
+    present = placed.codes >= 0
+    sizes = np.bincount(placed.codes[present], minlength=bins)
+    return np.split(np.sort(placed.numbers[present]), np.cumsum(sizes)[:-1])
+
+
+def _middle(span: Span, *, whole: bool) -> float:
+    low, high = span
+    if whole and np.ceil(low) <= np.floor(high):
+        low, high = np.ceil(low), np.floor(high)
+    ends = [end for end in (low, high) if math.isfinite(end)] or [0.0]
+    middle = sum(ends) / len(ends)
+    return float(math.floor(middle) if whole and math.floor(middle) >= low else middle)
+
+
+def _places(column: Column, mark: str) -> int | None:
+    """The number of decimals, if the column is text and every cell has the same."""
+    if column.cells.dtype != pl.String:
+        return None
+    decimals = column.text().drop_nulls().str.extract(f"[{mark}]([0-9]+)$").fill_null("")
+    lengths = decimals.str.len_chars().unique()
+    return int(lengths[0]) if len(lengths) == 1 else None
+
+
+def rewritten(cells: pl.Series, rows: np.ndarray, new: pl.Series) -> pl.Series:
+    """`cells` with `new` at `rows`, in their own type if the new values fit it."""
+    dtype = cells.dtype
+    if not len(rows):
+        return cells
+    if dtype == pl.Object:
+        values = cells.to_list()
+        for row, value in zip(rows.tolist(), new, strict=True):
+            values[row] = int(value) if isinstance(value, float) and value.is_integer() else value
+        return from_values(cells.name, values)
+    typed = _in_type(new, dtype)
+    if typed is None:  # widen: to floats for numbers, and to text for the rest
+        numeric = dtype.is_numeric() and new.dtype.is_numeric()
+        cells, typed = (cells.cast(pl.Float64), new) if numeric else (spelled(cells), spelled(new))
+    index = np.arange(len(cells))
+    index[rows] = len(cells) + np.arange(len(rows))
+    return pl.concat([cells, typed.alias(cells.name)]).gather(index)
+
+
+def _in_type(new: pl.Series, dtype: pl.DataType) -> pl.Series | None:
+    if dtype == pl.Boolean and new.dtype == pl.String:
+        truth = {text: {"true": True, "false": False}.get(fold(text)) for text in new.unique()}
+        typed = new.replace_strict(truth, return_dtype=pl.Boolean)
+    elif dtype.is_temporal() and new.dtype == pl.String and dtype != pl.Duration:
+        typed = new.str.strptime(dtype, strict=False)  # type: ignore[arg-type]
+    elif dtype.is_nested() or dtype in (pl.Boolean, pl.Duration):
+        return None
+    else:
+        typed = (new if dtype.is_float() else spelled(new)).cast(dtype, strict=False)
+    return None if typed.has_nulls() else typed

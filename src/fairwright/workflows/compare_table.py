@@ -1,0 +1,243 @@
+"""The published comparison of feature repairs, and their trade-off curve, on any table."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairwright.auditing import audit
+from fairwright.data.cells import patterns, unique_cells
+from fairwright.data.draws import row_keys
+from fairwright.data.groups import read_groups
+from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, unused_warnings
+from fairwright.data.population import Population, largest_distance
+from fairwright.data.splits import stratified_split
+from fairwright.data.text import fold
+from fairwright.errors import InputError, check_whole, counted, listing
+from fairwright.io import ReadOptions, open_table
+from fairwright.io.reader import Chunk, as_names
+from fairwright.progress import progress
+from fairwright.table.barycentre import barycentre
+from fairwright.table.blind_transport import Repairer, RepairFit, RepairSettings
+from fairwright.table.run import open_with_population
+from fairwright.table.stats import NOT_FEATURES, Binning, BinSpec, check_groups, count_population
+from fairwright.workflows.comparison import BOUNDS, ComparisonResult, Figures, MethodResult
+from fairwright.workflows.models import Forest, OwnModel, Predict, is_fitted, typed
+
+_TRAIN_SHARE = 0.6
+_MIN_ROWS = 5  # in each of two groups, and under each label
+
+
+@dataclass(frozen=True)
+class _Split:
+    """The held-out rows of one split, with the model and the repair that were fitted for it."""
+
+    rows: np.ndarray
+    test: Chunk  # the repaired columns
+    groups: np.ndarray
+    names: Sequence[str]
+    labels: np.ndarray
+    predict: Predict
+    repairer: Repairer
+    seed: int
+
+    def measure(self, replaced: Sequence[pl.Series]) -> Figures:
+        members = pl.Series([*self.names, None]).gather(self.groups)
+        result = audit(self.predict(self.rows, replaced), members, self.labels)
+        known = self.groups >= 0
+        _, cell = unique_cells(self._codes(replaced)[known])
+        _, member = np.unique(self.groups[known], return_inverse=True)
+        counts = np.zeros((cell.max() + 1, member.max() + 1))
+        np.add.at(counts, (cell, member), 1)
+        overall = ("macro_f1", "micro_f1", "weighted_f1", "selection_rate")
+        return {
+            "impact_ratio": result.impact_ratio.value,
+            "parity_gap": result.parity_gap.value,
+            "total_variation": largest_distance(counts / counts.sum(axis=0)),
+            **{name: result.overall.rates[name].value for name in overall},
+        }
+
+    def _codes(self, replaced: Sequence[pl.Series]) -> np.ndarray:
+        chunk = replace(self.test, frame=self.test.frame.with_columns(replaced))
+        pairs = zip(self.repairer.grid.bins, chunk.columns(), strict=True)
+        return np.stack([bins.place(column).codes for bins, column in pairs], axis=1)
+
+    def transported(self, fit: RepairFit) -> list[pl.Series]:
+        keys = row_keys(pl.Series(self.rows).cast(pl.String))
+        return fit.map.draw(fit.map.locate(self.test.columns()), keys, self.seed).cells
+
+    def repairs(self, chosen: RepairFit) -> Iterator[tuple[str, Sequence[pl.Series]]]:
+        rng, repairer = np.random.default_rng(self.seed), self.repairer
+
+        def bounded(bound: float) -> list[pl.Series]:
+            limit = replace(repairer.settings, bound=bound, max_tv=None, tighten=False)
+            return self.transported(repairer.fit(limit))
+
+        yield "none", ()
+        yield "plain", bounded(math.inf)
+        yield "barycentre", barycentre(self.test.columns(), repairer.grid.bins, self.groups, rng)
+        for name, bound in BOUNDS.items():
+            yield name, bounded(bound)
+        yield "repair", self.transported(chosen)
+        pattern, order = patterns(self._codes(())), np.arange(len(self.rows))
+        for number in range(pattern.max() + 1):  # like a repair, it keeps missing values missing
+            order[pattern == number] = rng.permutation(order[pattern == number])
+        yield "shuffle", self.test.frame[order].get_columns()
+
+
+def compare_table(
+    table: Any,
+    *,
+    group: str | Sequence[str],
+    label: str,
+    favorable: Any = None,
+    model: Any = None,
+    features: Sequence[str] | None = None,
+    stats: Any = None,
+    columns: Sequence[str] | None = None,
+    bins: Mapping[str, BinSpec] | None = None,
+    categorical: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    splits: int = 5,
+    seed: int = 0,
+    options: ReadOptions | None = None,
+    **settings: Any,
+) -> ComparisonResult:
+    """Train a model on 60% of the rows, repair the rest in several ways, and compare.
+
+    Args:
+        table: A path or a dataframe, with groups and labels.
+        model: An unfitted scikit-learn estimator, to train on each split; or a fitted one or a
+            function, to use unchanged. It gets the features in the table's own type, or as Polars
+            for a path. The default is a random forest of depth 5.
+        features: The columns that the model reads. By default all but the group, the label, those
+            in `exclude`, and any called id, split, group or label.
+        stats: A population table. By default one is counted from each split's training rows, with
+            `columns`, `bins` and `categorical` as in `population_stats`.
+        **settings: The fields of `RepairSettings`, for the repair that is compared.
+    """
+    checked, splits = RepairSettings(**settings), check_whole("splits", splits, 1, 1_000)
+    seeds = np.random.default_rng(check_whole("The seed", seed)).integers(2**31, size=splits)
+    source = open_table(table, [*as_names(group), label, *as_names(columns)], options)
+    attributes, label = source.find_all(group), source.find(label)
+    barred = [*attributes, label, *source.find_all(exclude)]
+    if features is None and hasattr(model, "feature_names_in_") and is_fitted(model):
+        features = list(model.feature_names_in_)
+    usual = [n for n in source.columns if n not in barred and fold(n) not in NOT_FEATURES]
+    features = source.find_all(features) or usual
+    if leaked := set(features) & set(barred):
+        raise InputError(f"The model may not read {listing(leaked)}: remove it from the features.")
+    binning = Binning.checked(source, columns, bins, categorical, barred)
+
+    population: Population | None = None
+    repaired = [*binning.columns, *binning.bins]
+    if stats is not None:
+        if bins:
+            raise InputError("The bins come from the population table. Give --stats or --bins.")
+        part, population = open_with_population(
+            source, stats, columns=columns, categorical=categorical
+        )
+        repaired = part.frame.columns
+        population = replace(population, grid=replace(population.grid, names=tuple(repaired)))
+    if (unread := set(repaired) - set(features)) or not features:
+        raise InputError(
+            f"The model does not read {listing(unread) or 'any column'}, so a repair would change "
+            "nothing. Name its columns with --features."
+        )
+
+    whole = source.whole([*features, *attributes, label])
+    outcomes = Outcomes(favourable_values(favorable), is_decision=False)
+    labels = outcomes.read(whole[label])
+    outcomes.finish()
+    groups, names = read_groups(whole.columns(attributes)).known()
+    usable = np.flatnonzero(labels != ABSENT)
+    groups, names = _present(groups, names, usable, labels)
+    numeric = [n for n in features if n not in binning.categorical and whole[n].is_numeric()]
+    if source.path or model is None:
+        table = typed(whole, numeric)
+        whole = replace(whole, frame=table)
+    whole = replace(whole, frame=pl.DataFrame([whole.frame[name] for name in features]))
+    judge = (
+        Forest(whole, features, numeric)
+        if model is None
+        else OwnModel(model, table, features, outcomes.named)
+    )
+
+    found: dict[str | float, list[Figures]] = defaultdict(list)
+    fits: list[RepairFit] = []
+    with progress("Comparing") as show:
+        for number, own_seed in enumerate(seeds.tolist(), 1):
+            show(f"split {number} of {splits}")
+            strata, rng = (2 * groups + labels)[usable], np.random.default_rng(own_seed)
+            held = stratified_split(strata, (_TRAIN_SHARE, 1 - _TRAIN_SHARE), rng) == 1
+            train, rows = usable[~held], usable[held]
+            census = (
+                population
+                or count_population(whole.take(train), groups[train], names, binning).population
+            )
+            test = replace(
+                whole, frame=pl.DataFrame([whole.frame[n][rows] for n in census.grid.names])
+            )
+            repairer = Repairer(test.columns(), census, checked)
+            predict = judge.train(train, labels[train], own_seed)
+            split = _Split(
+                rows, test, groups[rows], names, labels[rows], predict, repairer, own_seed
+            )
+            if not fits:
+                budgets = repairer.curve_budgets()
+            fits.append(repairer.fit())
+            for method, replaced in split.repairs(fits[-1]):
+                found[method].append(split.measure(replaced))
+            for budget in budgets:
+                fit = repairer.fit(repairer.with_budget(budget))
+                found[budget].append(split.measure(split.transported(fit)))
+
+    warnings = [*source.notes, *unused_warnings(outcomes.named, [outcomes]), *fits[0].warnings]
+    if unlabelled := len(labels) - len(usable):
+        warnings.append(
+            f"Left out of the comparison: {counted(unlabelled, 'row')} without a label."
+        )
+    share = float(labels[usable].mean())
+    return ComparisonResult(
+        methods={
+            key: MethodResult(tuple(runs)) for key, runs in found.items() if isinstance(key, str)
+        },
+        curve={budget: MethodResult(tuple(found[budget])) for budget in budgets},
+        columns=tuple(fit.map.grid.names for fit in fits),
+        fit=fits[0],
+        rows=len(usable),
+        majority_accuracy=max(share, 1 - share),
+        model=judge.name,
+        trained_here=judge.trained_here,
+        settings={
+            "group": list(attributes),
+            "label": label,
+            "favorable": list(outcomes.named) or None,
+            "features": list(features),
+            "population_table": "counted from the training rows" if stats is None else "given",
+            **checked.to_dict(),
+            "splits": splits,
+            "seed": int(seed),
+        },
+        warnings=tuple(warnings),
+        inputs=(*source.origins, *(population.origins if population else ())),
+    )
+
+
+def _present(
+    groups: np.ndarray, names: Sequence[str], usable: np.ndarray, labels: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """Renumber the groups that have labelled rows, and check that there is enough to split."""
+    sizes = np.bincount(groups[usable] + 1, minlength=len(names) + 1)[1:]
+    present = [name for name, size in zip(names, sizes, strict=True) if size]
+    check_groups(present, "The table")
+    if (sizes >= _MIN_ROWS).sum() < 2 or np.bincount(labels[usable], minlength=2).min() < _MIN_ROWS:
+        raise InputError(
+            f"A comparison needs at least {_MIN_ROWS} labelled rows in each of two groups, and as "
+            "many favourable and unfavourable labels. Check --label and --favorable, or add rows."
+        )
+    return np.append(np.where(sizes > 0, np.cumsum(sizes > 0) - 1, -1), -1)[groups], present
