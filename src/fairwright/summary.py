@@ -70,6 +70,7 @@ class CurveChart:
     y_label: str
     lines: Mapping[str, Sequence[Point]]
     points: Sequence[Point] = ()
+    diagonal: bool = False  # draw y = x from 0 to 1
 
 
 Chart = IntervalChart | DistributionChart | CurveChart

@@ -245,7 +245,8 @@ def _label_sections(result: AuditResult) -> Iterator[Section]:
         }
         if lines:
             title = "Calibration" + " of the largest groups" * (len(result.groups) > _MAX_CURVES)
-            charts.append(CurveChart(title, "Mean score", "Share of favourable labels", lines))
+            axes = "Mean score", "Share of favourable labels"
+            charts.append(CurveChart(title, *axes, lines, diagonal=True))
         yield Section(title="Scores by group", charts=charts, tables=[_rate_table(result, _SCORES)])
 
 

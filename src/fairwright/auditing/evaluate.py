@@ -165,4 +165,10 @@ def _warnings(counts: Counts, overall: GroupRates) -> tuple[str, ...]:
             "all say nothing about how people are treated: check the column, its favourable "
             "values and any cut-off."
         )
+    auc = overall.rates.get("auc")
+    if auc and auc.value is not None and (auc.value if auc.high is None else auc.high) < 0.5:
+        warnings.append(
+            f"Higher scores go with unfavourable labels (AUC {auc.value:.3f}), but a higher score "
+            "counts as more favourable. If this is a risk score, negate it."
+        )
     return tuple(warnings)

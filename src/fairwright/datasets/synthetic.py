@@ -20,7 +20,7 @@ def synthetic_loans(rows: int = 10_000, seed: int = 0) -> pl.DataFrame:
     income = np.round(rng.lognormal(10.55 + 0.012 * years - 0.24 * woman, 0.38), -2)
     debt = np.round(rng.beta(2.2, 5.0, rows), 2)
     late = rng.poisson(0.7, rows)
-    odds = 2.0 * np.log(income / 38_000) + 0.05 * years - 9.0 * debt - 1.4 * late + 3.2
+    odds = 2.0 * np.log(income / 38_000) + 0.05 * years - 7.0 * debt - 1.1 * late + 2.2
     return pl.DataFrame(
         {
             "id": [f"synthetic-{number:05d}" for number in range(rows)],

@@ -126,6 +126,8 @@ def _curves(figure: Figure, chart: CurveChart) -> None:
     for point, (colour, marker, _) in zip(chart.points, looks, strict=False):
         hollow: dict[str, Any] = {"fillstyle": "none", "markersize": 9, "markeredgewidth": 1.6}
         handles += axes.plot(point.x, point.y, marker, color=colour, **hollow)
+    if chart.diagonal:
+        axes.plot([0, 1], [0, 1], color="#aab2ba", linewidth=1, zorder=1)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.margins(0.07, 0.12)
     axes.grid()

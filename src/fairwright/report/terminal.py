@@ -59,7 +59,9 @@ def _render(summary: Summary, console: Console, detail: bool) -> None:
         if (section.tables or section.text) and (detail or not section.detail):
             console.print()
             say(section.title, "bold")
-            for table in section.tables:
+            for number, table in enumerate(section.tables):
+                if number:
+                    console.print()
                 console.print(_grid(table))
             for paragraph in section.text:
                 say(paragraph)

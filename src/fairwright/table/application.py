@@ -130,10 +130,10 @@ class Application:
             self._keys.append(keys)
         self._sums["rows"] += len(keys)
         self._sums["out"] += len(weights)
-        self._sums["unseen"] += located.unseen.sum()
-        self._sums["moved"] += weights @ moved.changed.any(axis=1)
+        self._sums["unseen"] += int(located.unseen.sum())
+        self._sums["moved"] += float(weights @ moved.changed.any(axis=1))
         for number, name in enumerate(self.names):
-            self._sums["changed", name] += weights @ moved.changed[:, number]
+            self._sums["changed", name] += float(weights @ moved.changed[:, number])
             self._sums["outside", name] += int(located.placed[number].outside.sum())
         self._lines += np.bincount(located.source % len(self._lines), minlength=len(self._lines))
         if self.group:

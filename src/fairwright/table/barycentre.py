@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from fairwright.data.bins import Bins, Intervals
-from fairwright.data.cells import unique_cells
+from fairwright.data.cells import sum_rows, unique_cells
 from fairwright.data.column import Column
 from fairwright.data.draws import draw_from_rows
 from fairwright.errors import ConvergenceError
@@ -110,8 +110,7 @@ def _points(
         _, point = unique_cells(np.stack(codes, axis=1))
         if max(len(np.unique(point[member == g])) for g in np.unique(member)) <= _MAX_POINTS:
             break
-    centres = np.stack([np.bincount(point, column) for column in values.T], axis=1)
-    centres = centres / np.bincount(point)[:, None]
+    centres = sum_rows(point, point.max() + 1, values) / np.bincount(point)[:, None]
     spread = np.fmax.reduce(values, axis=0) - np.fmin.reduce(values, axis=0)
     return point, centres / np.where(np.array(numeric) & (spread > 0), spread, 1.0)
 

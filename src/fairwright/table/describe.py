@@ -204,8 +204,8 @@ def _repair_finding(result: RepairResult) -> Iterator[str]:
         yield "These distances are the population table's, and your rows differ from it."
     yield from _measured(tally)
     yield (
-        f"{coverage(columns, redraw=result.map.redraw)} `fairwright table compare` measures the "
-        "gap that is left, and the cost in accuracy."
+        f"{coverage(columns, redraw=result.map.redraw)} With groups and labels, the table "
+        "compare command measures the gap that is left, and the cost in accuracy."
     )
     if result.settings["split"]:
         yield _SPLIT

@@ -115,15 +115,25 @@ class ComparisonResult(Reportable):
             )
         if before.near_constant or after.near_constant:
             yield "The model gives nearly everyone the same decision, which is not fairness."
-        better = all(
-            (shuffled[name].value or 0) >= (after[name].value or 0)
-            for name in ("impact_ratio", "macro_f1")
-        )
+
+        def at_least_as_good(other: MethodResult) -> bool:
+            both = ("impact_ratio", "macro_f1")
+            return all((other[name].value or 0) >= (after[name].value or 0) for name in both)
+
+        better = at_least_as_good(shuffled)
         yield (
             f"Simply shuffling those columns{' does at least as well: it' * better} gives a ratio "
             f"of {ratios[2]} at {percent(shuffled.mean('micro_f1'))} accuracy. Giving everyone the "
             f"commoner outcome is {percent(self.majority_accuracy)} accurate."
         )
+        rival = self.methods["barycentre"]
+        if at_least_as_good(rival):
+            yield (
+                "Where each person's group may be read, the barycentre does as well or "
+                "better: a ratio of "
+                f"{figure(rival['impact_ratio'].value, [0.8])} at "
+                f"{percent(rival.mean('micro_f1'))} accuracy."
+            )
         yield (
             f"A parity gap of {figure(after['parity_gap'].value)} is left, from "
             f"{figure(before['parity_gap'].value)}. {coverage(columns, redraw=self.fit.map.redraw)}"
