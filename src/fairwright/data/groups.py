@@ -57,9 +57,9 @@ def check_group_count(count: int, attributes: Iterable[str]) -> None:
         )
 
 
-def lookalike_warnings(names: Iterable[str]) -> list[str]:
+def lookalike_warnings(names: Iterable[str], kind: str = "groups") -> list[str]:
     return [
-        f"The groups {listing(alike)} differ only in spelling, and are counted apart. "
-        "If they are one group, correct the data."
+        f"The {kind} {listing(alike)} differ only in spelling, and are counted apart. "
+        "If they are the same, correct the data."
         for alike in lookalikes(names)
     ]

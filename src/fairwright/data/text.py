@@ -54,8 +54,7 @@ def from_values(name: str, values: Sequence[Any]) -> pl.Series:
                 return pl.Series(name, values, dtype=dtype)
             except (TypeError, OverflowError):  # an integer beyond 64 bits
                 pass
-    objects = np.fromiter(values, dtype=object, count=len(values))
-    return pl.Series(name, objects, dtype=pl.Object)
+    return pl.Series(name, list(values), dtype=pl.Object)
 
 
 def spelled(cells: pl.Series) -> pl.Series:

@@ -9,8 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 import openpyxl
 import polars as pl
@@ -125,25 +124,27 @@ def _value(cell: Any) -> Any:
     return value
 
 
-def write_workbook(
-    stream: IO[bytes], header: Sequence[str], frames: Iterable[pl.DataFrame]
-) -> None:
-    with TemporaryDirectory() as scratch:
-        book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": scratch})
-        book.set_properties({"created": dt.datetime(2000, 1, 1)})  # the same bytes every time
-        page = book.add_worksheet()
-        page.freeze_panes(1, 0)
-        styles = {kind: book.add_format({"num_format": text}) for kind, text in _FORMATS.items()}
-        rows = (row for frame in frames for row in frame.iter_rows())
-        try:
-            _write_row(page, 0, header, styles)
-            for number, row in enumerate(rows, 1):
-                _write_row(page, number, row, styles)
-        finally:
-            try:
-                book.close()
-            except xlsxwriter.exceptions.FileCreateError as error:
-                raise error.args[0] from error
+class _Exact(float):
+    """A float that is written with all its digits; the library would keep only 16."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(float(self))
+
+
+def write_workbook(path: Path, header: Sequence[str], frames: Iterable[pl.DataFrame]) -> None:
+    """`path` is in a scratch folder, which also takes the library's own files."""
+    book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent})
+    book.set_properties({"created": dt.datetime(2000, 1, 1)})  # the same bytes every time
+    page = book.add_worksheet()
+    page.freeze_panes(1, 0)
+    styles = {kind: book.add_format({"num_format": text}) for kind, text in _FORMATS.items()}
+    _write_row(page, 0, header, styles)
+    for number, row in enumerate((row for frame in frames for row in frame.iter_rows()), 1):
+        _write_row(page, number, row, styles)
+    try:
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from error
 
 
 def _write_row(page: Any, number: int, row: Sequence[Any], styles: dict[type, Any]) -> None:
@@ -156,7 +157,7 @@ def _write_row(page: Any, number: int, row: Sequence[Any], styles: dict[type, An
         if isinstance(value, bool):
             page.write_boolean(number, place, value)
         elif _fits_number_cell(value):
-            page.write_number(number, place, value)
+            page.write_number(number, place, _Exact(value) if value % 1 else value)
         elif _fits_date_cell(value):
             page.write_datetime(number, place, value, styles[type(value)])
         elif text := value_text(value):

@@ -58,22 +58,21 @@ def write_table(
             _write_delimited(stream, names, frames, "," if kind == "csv" else "\t")
             return
         keys = names if len(set(names)) == len(names) else first.columns
+        whole = Path(stack.enter_context(TemporaryDirectory())) / "whole"
         if kind == "parquet" or untyped:
-            scratch = Path(stack.enter_context(TemporaryDirectory()))
-            table = _spool(frames, scratch)
+            table = _spool(frames, whole.parent)
             table = _with_numbers(table) if untyped else table
-            if kind == "parquet":
-                table = table.select(pl.nth(i).alias(key) for i, key in enumerate(keys))
-                table.sink_parquet(scratch / "whole")
-                shutil.copyfileobj(stack.enter_context((scratch / "whole").open("rb")), stream)
-                return
-            frames = table.collect_batches()
+            frames = table.collect_batches(lazy=True)
         if kind == "jsonl":
             _write_json_lines(stream, keys, frames)
+            return
+        if kind == "parquet":
+            table.select(pl.nth(i).alias(key) for i, key in enumerate(keys)).sink_parquet(whole)
         else:
             from fairwright.io.workbook import write_workbook
 
-            write_workbook(stream, names, frames)
+            write_workbook(whole, names, frames)
+        shutil.copyfileobj(stack.enter_context(whole.open("rb")), stream)
 
 
 def write_summary_table(path: FilePath, frame: pl.DataFrame) -> None:

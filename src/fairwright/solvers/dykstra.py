@@ -4,6 +4,9 @@ In the log domain the plan is always  rows_i + columns_j − C_ij/ε − Σ_a ν
 constraint set's correction term is the negative of its own part of that sum. Applying the
 correction and projecting therefore comes to solving for that part afresh. The bound on each
 contrast is a set of its own.
+
+Plain cycles can need millions of steps, so each starts from an extrapolation of the last two
+(Nesterov's momentum, dropped whenever it overshoots). That keeps the form, and the limit.
 """
 
 import math
@@ -19,8 +22,9 @@ _NEGLIGIBLE = -46.0
 
 
 @compiled
-def _rescale(log_plan: np.ndarray, mass: np.ndarray) -> None:
-    """Project onto the plans whose rows add up to `mass`."""
+def _rescale(log_plan: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """Project onto the plans whose rows add up to `mass`; return what was added to each row."""
+    shifts = np.zeros(len(mass))
     for j in range(len(mass)):
         top, total = -np.inf, 0.0
         for entry in log_plan[j]:
@@ -28,9 +32,10 @@ def _rescale(log_plan: np.ndarray, mass: np.ndarray) -> None:
         for entry in log_plan[j]:
             if entry - top > _NEGLIGIBLE:
                 total += math.exp(entry - top)
-        shift = math.log(mass[j] / total) - top
+        shifts[j] = math.log(mass[j] / total) - top
         for i in range(log_plan.shape[1]):
-            log_plan[j, i] += shift
+            log_plan[j, i] += shifts[j]
+    return shifts
 
 
 @compiled
@@ -88,16 +93,40 @@ def _project_all(
                 tilts[j, a] = _project(log_plan[j], contrast[a], bound[j, a], tilts[j, a])
 
 
+@compiled
+def _extrapolate(current: np.ndarray, previous: np.ndarray, momentum: float) -> None:
+    for j in range(current.shape[0]):
+        for i in range(current.shape[1]):
+            here = current[j, i]
+            if here > -np.inf:
+                current[j, i], previous[j, i] = here + momentum * (here - previous[j, i]), here
+
+
 def dykstra(problem: Problem, tol: float, max_steps: int) -> Solution:
-    log_plan = -problem.cost / problem.reg
-    tilts = np.zeros_like(problem.bound)
-    with progress("Solving") as show:
+    source, target, n = problem.source, problem.target, len(problem.source)
+    log_plan, tilts = -problem.cost / problem.reg, np.zeros_like(problem.bound)
+    potentials, masses = np.zeros((1, n + len(target))), np.concatenate([source, target])
+    state = [(part, part.copy()) for part in (log_plan, tilts, potentials)]
+    bound = np.where(np.isinf(problem.bound), 0, problem.bound)  # where the tilt stays 0
+    best, run = -np.inf, 0
+    with progress("Solving") as show, np.errstate(over="ignore"):
         for step in range(1, max_steps + 1):
-            _rescale(log_plan.T, problem.source)
-            _rescale(log_plan, problem.target)
+            for current, previous in state:
+                _extrapolate(current, previous, run / (run + 3))
+            potentials[0, :n] += _rescale(log_plan.T, source)
+            potentials[0, n:] += (shifts := _rescale(log_plan, target))
             _project_all(log_plan, problem.contrast, problem.bound, tilts)
+            plan = np.exp(log_plan)
+            # A plain cycle never lowers the dual, so one with momentum that does is undone.
+            dual = masses @ potentials[0] - np.vdot(bound, np.abs(tilts)) - plan.sum()
+            if run and not dual >= best - 1e-14 * (1 + np.abs(potentials).max()):
+                for current, previous in state:
+                    current[:] = previous
+                run, plan = 0, np.exp(log_plan)
+            else:
+                onward = (target * shifts) @ (potentials - state[2][1])[0, n:] > 0
+                best, run = dual, run + 1 if onward else 0
             if step % _CYCLES_PER_CHECK == 0 or step == max_steps:
-                plan = np.exp(log_plan)
                 # All three residuals: γᵀV alone is met after every cycle, by wrong marginals.
                 residual = max(problem.residuals(plan).values())
                 if residual <= tol:

@@ -18,7 +18,7 @@ from fairwright.solvers.curvature import Curvature
 from fairwright.solvers.kernels import small_qp, solve_columns
 from fairwright.solvers.problem import Duals, Problem, Solution, Stop
 
-_COOLING = 3.0  # ε falls by about this factor from stage to stage
+_COOLING = 3.0  # ε falls by this factor from one warm-started stage to the next
 _STAGE_TOL = 1e-2
 _MAX_TRIALS = 12
 _MIN_DAMPING, _MAX_DAMPING = 1e-12, 1e10
@@ -140,8 +140,7 @@ def _search(dual: _Dual, point: _Point, move: Duals, reg: float) -> tuple[_Point
 
 def _stages(problem: Problem) -> np.ndarray:
     """Regularisations from the size of the costs down to the problem's own."""
-    finite = np.isfinite(problem.cost)
-    spread = problem.cost.max(where=finite, initial=-np.inf) - problem.cost.min()
+    spread = problem.cost.max(where=np.isfinite(problem.cost), initial=-np.inf) - problem.cost.min()
     count = int(np.ceil(np.log(max(spread / 4 / problem.reg, 1)) / np.log(_COOLING)))
     return problem.reg * _COOLING ** np.arange(count, -1, -1)
 

@@ -7,7 +7,7 @@ from fairwright.solvers.problem import TransportResult, checked_problem
 
 DEFAULT_MAX_TV = 0.02
 _TOL = {"newton": 1e-9, "dykstra": 1e-8}
-_MAX_STEPS = {"newton": 2_000, "dykstra": 5_000_000}
+_MAX_STEPS = {"newton": 2_000, "dykstra": 500_000}
 
 
 def fair_transport(

@@ -32,7 +32,9 @@ class Layout:
     features: dict[str, str]  # the data's name for a binned column → the table's
     group: str | None  # None if each group has a column of its own
     amounts: tuple[str, ...]
-    complete: bool  # every binned column is used, so no cell may be listed twice
+    complete: bool  # no column is summed over, so no cell may be listed twice
+    foreign: tuple[str, ...]  # columns that the data lacks: harmless if they tell no rows apart
+    data: Source
 
 
 def find_layout(table: Source, data: Source, columns: Sequence[str] | None = None) -> Layout:
@@ -65,14 +67,23 @@ def find_layout(table: Source, data: Source, columns: Sequence[str] | None = Non
             f"{listing(table.columns)}.{hint} It needs binned columns that the data also has, "
             "and either 'group' with 'count' or 'share', or one column per group."
         )
-    need = f", which the population table {table.name} bins, so the two do not fit"
-    features = {data.find(unescape(name), need): name for name in used}
-    return Layout(table, features, group, tuple(amounts), len(used) == len(binned))
+    foreign = tuple(name for name in used if not data.lookup(unescape(name)))
+    if foreign and (wanted or len(foreign) == len(used)):
+        _refuse_foreign(table, data, foreign[0])
+    pairs = [(data.find(unescape(name)), name) for name in used if name not in foreign]
+    features = dict(sorted(pairs, key=lambda pair: fold(pair[0])))
+    return Layout(table, features, group, tuple(amounts), len(used) == len(binned), foreign, data)
+
+
+def _refuse_foreign(table: Source, data: Source, name: str) -> None:
+    data.find(unescape(name), f", which the population table {table.name} bins, so it does not fit")
 
 
 def read_population(layout: Layout, numeric: Collection[str]) -> Population:
     """`numeric` names the columns that hold numbers in the data; the others are categories."""
     table, notes = layout.table, list[str]()
+    if layout.foreign:
+        notes.append(f"{table.name}: passed over {listing(layout.foreign)}, which the data lacks.")
     labelled = [*layout.features.values(), *filter(None, [layout.group])]
     whole = table.whole([*labelled, *layout.amounts])
     totals = np.zeros(whole.frame.height, dtype=bool)
@@ -98,7 +109,7 @@ def read_population(layout: Layout, numeric: Collection[str]) -> Population:
         groups = [unescape(name) for name in groups]
         amounts = amounts * (member[:, None] == np.arange(len(groups)))
     if layout.complete:
-        _refuse_repeats(table, np.flatnonzero(~totals), index * (len(groups) + 1) + member)
+        _refuse_repeats(layout, np.flatnonzero(~totals), index * (len(groups) + 1) + member)
 
     mass = sum_rows(index, len(cells), amounts)
     percent = any(whole[name].text().str.ends_with("%").any() for name in layout.amounts)
@@ -123,6 +134,7 @@ def _bins(column: Column, numeric: bool, notes: list[str]) -> tuple[Bins, np.nda
         raise InputError(f"{column.place} names no bin. Fill it in, or remove the column.")
     if not numeric:
         categories = Categories.of(labels)
+        notes += lookalike_warnings(labels, "population table's values")
         return categories, np.append(categories.find(labels), MISSING)[index]
     mark = column.decimals.forced or column.decimals.assumed or "."
     spans: list[Span] = []
@@ -161,13 +173,15 @@ def _amounts(column: Column, skipped: np.ndarray) -> np.ndarray:
     return np.where(skipped, 0.0, values)
 
 
-def _refuse_repeats(table: Source, rows: np.ndarray, keys: np.ndarray) -> None:
+def _refuse_repeats(layout: Layout, rows: np.ndarray, keys: np.ndarray) -> None:
     seen: dict[int, int] = {}
     for row, key in zip(rows.tolist(), keys[rows].tolist(), strict=True):
         if seen.setdefault(key, row) != row:
+            if layout.foreign:
+                _refuse_foreign(layout.table, layout.data, layout.foreign[0])
             raise InputError(
-                f"{table.name}, data rows {seen[key] + 1} and {row + 1} are for the same cell and "
-                "group. Add them up, or remove one."
+                f"{layout.table.name}, data rows {seen[key] + 1} and {row + 1} are for the same "
+                "cell and group. Add them up, or remove one."
             )
 
 

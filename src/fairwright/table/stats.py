@@ -15,7 +15,7 @@ from fairwright.data.column import Column
 from fairwright.data.frames import aligned, columns_of, is_table
 from fairwright.data.groups import lookalike_warnings, read_groups
 from fairwright.data.population import Population, largest_distance
-from fairwright.data.text import factorize, fold, lookalikes
+from fairwright.data.text import factorize, fold
 from fairwright.errors import InputError, check_number, check_whole, counted, listing, quote
 from fairwright.io import ReadOptions, Source, check_outputs, open_table, write_summary_table
 from fairwright.io.atomic import FilePath
@@ -52,7 +52,8 @@ class StatsResult(Reportable):
     path: Any = field(default=None, repr=False)  # the input, which `save` must not replace
 
     def table(self) -> pl.DataFrame:
-        return population_frame(self.population)
+        frame = population_frame(self.population)
+        return pl.DataFrame([frame[name] for name in (*self.settings["columns"], "group", "count")])
 
     def save(self, path: FilePath) -> None:
         check_outputs([path], [self.path])
@@ -241,10 +242,9 @@ def count_population(
             f"({seen or 'there is none'}). Name the columns to repair with --columns."
         )
 
-    names = tuple(name for name in binned if name in chosen)
+    names = tuple(sorted(chosen, key=fold))  # in one order, whatever the file's or the user's
     for name in names:
-        for alike in lookalikes(binned[name].labels):
-            notes.append(f"In {quote(name)}, {listing(alike)} are counted as different values.")
+        notes += lookalike_warnings(binned[name].labels, "values")
     grid = Grid(names, tuple(binned[name] for name in names))
     cells, mass = count([placed[name] for name in names])
     check_cells(len(cells), names)
@@ -272,7 +272,7 @@ def count_population(
         candidates=tuple(candidates),
         merged_cells=len(cells) - len(kept),
         settings={
-            "columns": list(names),
+            "columns": [name for name in binned if name in chosen],
             "n_bins": binning.n_bins,
             "min_tv": None if binning.columns else binning.min_tv,
             "min_count": min_count,

@@ -1,0 +1,111 @@
+"""Reports keep users' text as text, and work in a real browser."""
+
+import hashlib
+import os
+import re
+import shutil
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from playwright.sync_api import sync_playwright
+
+import fairwright
+from fairwright.report import to_html
+from fairwright.summary import figure, percent
+
+HOSTILE = {
+    "a": "<script>alert(1)</script>",
+    "b": '"><img src=x onerror=alert(1)>',
+    "c": "[red]$\\frac{$ \x1b[2J{{7*7}} 女性",
+}
+
+
+@pytest.fixture(scope="module")
+def results(people):
+    rows = people.head(3_000).with_columns(pl.col("group").replace(HOSTILE))
+    rows = rows.rename({"pay": "</style><b>pay"})
+    stats = fairwright.table.population_stats(rows, group="group")
+    repaired = fairwright.table.repair(rows, stats, curve=True, group="group")
+    return {
+        "audit": fairwright.audit_file(rows, group=["group", "zone"], score="noise", label="hired"),
+        "stats": stats,
+        "repair": repaired,
+        "apply": fairwright.table.apply_repair(repaired.map, rows),
+        "compare": fairwright.compare_table(rows, group="group", label="hired", splits=1),
+    }
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        pytest.skip("needs Chromium on PATH, or named by CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.mark.parametrize(
+    ("name", "charts"), [("audit", 5), ("stats", 2), ("repair", 3), ("apply", 0), ("compare", 3)]
+)
+def test_the_page_in_a_browser(browser, results, tmp_path, name, charts):
+    results[name].save_report(path := tmp_path / "report.html")
+    page, events = browser.new_page(), []
+    page.on("request", lambda request: events.append(request.url))
+    page.on("console", lambda message: events.append(message.text))
+    page.on("dialog", lambda dialog: (events.append("dialog"), dialog.dismiss()))
+    page.goto(path.as_uri())
+
+    assert events == [path.as_uri()]
+    assert page.locator("script, img, b, iframe").count() == 0
+    assert (
+        page.locator(".finding p")
+        .first.inner_text()
+        .startswith(results[name].summary().finding[0][:5])
+    )
+    assert page.locator(".finding").bounding_box()["y"] < 150
+    boxes = [chart.bounding_box() for chart in page.locator("svg").all()]
+    assert len(boxes) == charts
+    assert all(box["width"] > 500 and box["height"] > 100 for box in boxes)
+    if charts:
+        assert HOSTILE["a"] in " ".join(page.locator("svg text").all_text_contents())
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert page.pdf().startswith(b"%PDF")
+
+
+def test_the_terminal_shows_markup_and_control_codes_as_text(results):
+    text = str(results["stats"])
+    assert "[red]$\\frac{$ \\x1b[2J{{7*7}} 女性" in text
+    assert "\x1b" not in text
+
+
+def test_reports_repeat_exactly_and_make_no_legal_claim(results):
+    for result in results.values():
+        page = to_html(result.summary())
+        assert page == to_html(result.summary())
+        assert not re.search(r"\b(fair|unfair|lawful|compliant|discriminat\w+)\b|https?:", page)
+
+
+def test_a_notebook_gets_the_page_in_a_frame(results):
+    assert re.fullmatch(r"<iframe sandbox [^<>]*></iframe>", results["audit"]._repr_html_())
+
+
+def test_the_page_names_its_inputs_checksum(cli, tmp_path):
+    (tmp_path / "in.csv").write_bytes(b"g,d\n,1\n")
+    ran = cli("audit", "in.csv", "--group", "g", "--decision", "d", "--report", "r.html", "--json")
+    digest = hashlib.sha256(b"g,d\n,1\n").hexdigest()
+    assert ran.json["inputs"] == [{"name": "in.csv", "sha256": digest}]
+    assert digest in (tmp_path / "r.html").read_text()
+
+
+@given(st.floats(0.79, 0.81))
+def test_rounding_never_reaches_or_crosses_a_threshold(value):
+    shown = float(figure(value, [0.8]))
+    assert (shown < 0.8, shown > 0.8) == (value < 0.8, value > 0.8)
+
+
+def test_only_none_is_0_percent_and_only_all_is_100():
+    assert [percent(x) for x in (0, 1e-4, 0.99999, 1)] == ["0.0%", "0.01%", "99.999%", "100.0%"]
