@@ -219,6 +219,11 @@ def test_intersections_and_rows_unknown_in_one_attribute():
     assert found.by_attribute["age"].parity_gap.value == 1
 
 
+def test_a_group_of_one_in_a_long_column_is_found():
+    found = audit([1] * 50_000, ["a", "rare", None, *["a"] * 49_997])
+    assert ([group.n for group in found.groups], found.unknown) == ([49_998, 1], 1)
+
+
 def test_a_group_without_the_rate_is_listed_and_opens_the_upper_limit():
     found = audit([1, 0, 1, 1, 1, 0], list("aabbcc"), [1, 1, 1, 1, 0, None])
     gap = found.equal_opportunity_gap

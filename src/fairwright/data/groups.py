@@ -35,16 +35,16 @@ def key_order(key: Key) -> tuple[str, ...]:
 
 
 def read_groups(columns: Sequence[Column]) -> Groups:
-    codes = np.zeros(len(columns[0].cells), dtype=np.intp)
+    codes = np.zeros(1, dtype=np.intp)
     keys: list[Key] = [()]
     for column in columns:
         values, names = factorize(column.cells)
         check_group_count(len(names), [column.name])
         labels = [None, *names]
-        codes = codes * len(labels) + (values + 1)
+        codes = values + (codes * len(labels) + 1)
         present = np.bincount(codes) > 0
         keys = [(*keys[i // len(labels)], labels[i % len(labels)]) for i in np.flatnonzero(present)]
-        codes = (np.cumsum(present) - 1)[codes]
+        codes = (np.cumsum(present) - 1).take(codes)
         check_group_count(sum(None not in key for key in keys), [item.name for item in columns])
     return Groups(codes, keys)
 

@@ -70,7 +70,7 @@ class Outcomes:
         self.stale |= any(self.seen[value] != code for value, code in before.items())
         if not plain and (not self.named or len(self.seen) > _MAX_VALUES):
             raise self._unclear()
-        return np.array([*(self.seen[value] for value in values), ABSENT], np.int8)[codes]
+        return np.array([*(self.seen[value] for value in values), ABSENT], np.int8).take(codes)
 
     def finish(self) -> None:
         """Check the column as a whole."""

@@ -14,6 +14,7 @@ import polars as pl
 from fairwright.summary import plain_number
 
 _PADDING = " \t\r\n\x00\x0b\x0c\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+_SAMPLE = 20_000
 _SCALARS: dict[type, type[pl.DataType]] = {
     str: pl.String,
     bool: pl.Boolean,
@@ -73,21 +74,24 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 
 def _distinct(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    """Each cell's index among the distinct raw values, or -1 for null, and those values."""
+    """Each cell's index into a short series of raw values, or -1 for null, and that series."""
     if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
         values = cells.to_numpy() if not cells.has_nulls() and len(cells) else None
         if values is not None and values.min() >= 0 and values.max() < 256:  # outcomes, mostly
-            small = values.astype(np.uint8)
-            present = np.bincount(small) > 0
-            index = (np.cumsum(present) - 1).astype(np.int16)[small]
-            return index, pl.Series(np.flatnonzero(present)).cast(cells.dtype)
+            index = values.astype(np.intp, copy=False)
+            absent = pl.Series(np.bincount(index) == 0)
+            return index, pl.Series(range(len(absent))).cast(cells.dtype).set(absent, None)
     if cells.dtype.is_numeric():
         distinct = cells.unique().drop_nulls().sort()
         index = np.searchsorted(distinct.to_numpy(), cells.fill_null(0).to_numpy())
         return np.where(cells.is_null().to_numpy(), -1, index), distinct
     cells = spelled(cells)
-    distinct = cells.unique().drop_nulls()
-    positions = cells.cast(pl.Enum(distinct)).to_physical()
+    # A sample usually holds every name, which saves hashing the whole column twice.
+    for sample in (cells.gather_every(len(cells) // _SAMPLE + 1), cells):
+        distinct = sample.unique().drop_nulls()
+        positions = cells.cast(pl.Enum(distinct), strict=False).to_physical()
+        if positions.null_count() == cells.null_count():
+            break
     return positions.cast(pl.Int32).fill_null(-1).to_numpy(), distinct
 
 
@@ -97,7 +101,7 @@ def factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
     texts = as_text(distinct).to_list()
     names = sorted({text for text in texts if text is not None})
     place = {name: number for number, name in enumerate(names)}
-    return np.array([place.get(text, -1) for text in [*texts, None]], np.int32)[index], names
+    return np.array([place.get(text, -1) for text in [*texts, None]], np.intp).take(index), names
 
 
 def lookalikes(names: Iterable[str]) -> list[list[str]]:
