@@ -219,6 +219,35 @@ def test_intersections_and_rows_unknown_in_one_attribute():
     assert found.by_attribute["age"].parity_gap.value == 1
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "Float32", "float32[pyarrow]", "float64"])
+def test_a_score_on_the_cutoff_is_selected_at_any_precision(dtype):
+    scores = pd.Series([0.1, 0.05, 0.7, 0.3], dtype=dtype)
+    for cutoff, selected in ((0.1, 3), (scores[0], 3), (float(scores[0]), 3), (0.7, 1)):
+        found = audit(scores=scores, cutoff=cutoff, sensitive_features=list("aabb"))
+        assert found.overall.selected == selected
+
+
+@pytest.mark.parametrize("kind", [list, pd.Series, pd.MultiIndex.from_tuples])
+def test_tuples_are_several_attributes(kind):
+    found = audit([1, 0, 1], kind([("f", "y"), ("f", None), ("m", "y")]))
+    assert ([group.group for group in found.groups], found.unknown) == (["f × y", "m × y"], 1)
+
+
+def test_shards_share_their_favourable_values_but_need_not_hold_one():
+    parts = [
+        count(values, ["a", "b"], favorable="hired") for values in (["x", "y"], ["hired", "x"])
+    ]
+    assert evaluate(parts[0].merge(parts[1])).parity_gap.value == 0.5
+    with pytest.raises(InputError, match="same way"):
+        count([1], ["a"], favorable=0).merge(count([1], ["a"]))
+
+
+def test_a_ratio_to_a_barely_selected_reference_has_no_upper_limit():
+    found = audit([1, 0, 0, 1, 0], list("aaabb"), weights=[1e-5, 1, 1, 1, 1], reference="a")
+    assert found.groups[1].ratio.high is None
+    assert "∞]" in str(found)
+
+
 def test_a_group_of_one_in_a_long_column_is_found():
     found = audit([1] * 50_000, ["a", "rare", None, *["a"] * 49_997])
     assert ([group.n for group in found.groups], found.unknown) == ([49_998, 1], 1)
@@ -261,6 +290,7 @@ def test_a_column_that_stops_being_yes_or_no_late_is_read_again(tmp_path, monkey
         ({"decisions": [1, 1, 1]}, "Everyone is selected"),
         ({"decisions": ["hired", "x", "y"], "favorable": ["hired", "z"]}, "'z' occurs in no row"),
         ({"decisions": [1, 0, 1], "sensitive_features": ["M", "m", "f"]}, "only in spelling"),
+        ({"decisions": [1, 0, 1], "labels": [1, "NA", 0], "favorable": 1}, "'NA' counts as unfav"),
         ({"scores": [1, 2, 3], "labels": [1, 1, 0]}, "risk score"),
     ],
 )
@@ -275,6 +305,8 @@ def test_suspicious_input_is_flagged(arguments, warning):
         ({"decisions": [], "sensitive_features": []}, "empty"),
         ({"decisions": [1, np.nan]}, "data row 2: expected a decision"),
         ({"decisions": [0.3, 0.9]}, "scores="),
+        ({"decisions": [0.3, 1.0], "favorable": 1}, "scores="),
+        ({"decisions": [1, 0], "limits": 0.1}, "name each gap"),
         ({"decisions": [1, 0], "scores": [1, 2]}, "either"),
         ({"decisions": [1, 0], "cutoff": 0.5}, "applies to scores"),
         ({"scores": [1, np.inf]}, "finite score"),

@@ -79,6 +79,14 @@ def test_own_models_are_trained_per_split_or_used_unchanged(few):
     assert "does not reliably help" in str(found)
 
 
+def test_a_tiny_group_is_named(few):
+    rows = few.with_columns(
+        group=pl.when(pl.int_range(4_000) < 10).then(pl.lit("z")).otherwise("group")
+    )
+    found = compare_table(rows, model=lambda t: t["pay"] > 20, columns=["pay"], **ROLES)
+    assert "very few rows of 'z' (4)" in " ".join(found.warnings)
+
+
 @pytest.mark.parametrize("constant", [0, 1])
 def test_a_model_that_says_the_same_to_everyone_is_flagged(few, constant):
     model = DummyClassifier(strategy="constant", constant=constant)

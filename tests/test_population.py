@@ -66,6 +66,8 @@ TYPED = {
     "joint": "age,group,share\n<26,f,20\n26-35,f,20\n36+,f,10\n<26,m,10\n26-35,m,20\n36+,m,20",
     "remarks": "source,group,age,share\nx,f,<26,.4\n,f,26-35,.4\n,f,36+,.2\n"
     ",m,<26,.2\n,m,26-35,.4\n,m,36+,.4",
+    "sums": "age,f,m,Population\n<26,400,200,600\n26-35,400,400,800\n"
+    "36+,200,400,600\n,1000,1000,2000",
     "percent": "age,m,f\n36+,40%,20%\n26-35,40 %,40%\n<26,20%,40%",
     "european": "Census\n\nage;f;m\nunder 26;40,0%;20,0%\n[26, 36);40,0%;40,0%\n>35;20,0%;40,0%",
     "totals": 'age,f,m,Total\n0-25,"4,000","2,000",6000\n26-35,4000,4000,8000\n'
@@ -82,7 +84,7 @@ def test_typed_tables_mean_the_same(tmp_path, name):
     assert approx(np.array([[0.4, 0.4, 0.2], [0.2, 0.4, 0.4]])) == fit.population.shares.T
     assert fit.map.source_counts.tolist() == [60, 80, 60]
     assert (fit.before, fit.after.distance, fit.stale) == (approx(0.2), approx(0.02), False)
-    assert (fit.table_error is not None) == (name in ("counts", "totals"))
+    assert (fit.table_error is not None) == (name in ("counts", "totals", "sums"))
 
 
 @pytest.mark.parametrize(
@@ -90,6 +92,12 @@ def test_typed_tables_mean_the_same(tmp_path, name):
     [
         ("agee,group,count\n<26,f,1\n26+,m,1", "no column 'agee'.*Did you mean 'age'"),
         ("age,year,group,count\n<26,1,f,1\n<26,2,f,1\n26+,1,m,1", "no column 'year'"),
+        ("age,f,m\n<26,26.4,16.4\n26-35,25,62.4\n36+,48.6,57.2", "'m' 136.*typing error"),
+        ("age,f,m\n<26,26,16\n26-35,25,62\n36+,49,58", "'m' 136"),
+        ("age,f,f MOE,m\n<26,500,2,3\n26+,3,2,500", "'f MOE' would be read as a group"),
+        ("age,f,f %,m\n<26,500,2,3\n26+,3,2,500", "'f %' would be read as a group"),
+        ("age,sex,count\n<26,f,1\n26+,m,1", "no column 'group'. Give that name"),
+        ("age;f;m\nunder 1.000;5;9\n1.000+;9;5", "only one way"),
         ("height,f,m\n<26,1,2", "does not fit"),
         ("age,group\n<26,f", "no 'count' or 'share'"),
         ("age,f,m\n200-299,1,2\n300+,2,1", "does not fit the data: 200 of 200"),
@@ -109,6 +117,29 @@ def test_tables_that_do_not_fit_are_refused(tmp_path, text, message):
     (tmp_path / "census.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         repair(AGES, tmp_path / "census.csv")
+
+
+def test_the_groups_that_were_read_are_named_and_a_stray_one_is_flagged(tmp_path):
+    (tmp_path / "census.csv").write_text(TYPED["counts"].replace("36+,f", "36+,ff"))
+    result = repair(AGES, tmp_path / "census.csv")
+    assert "population table: f, ff and m." in str(result)
+    assert "'ff' is read as a group" in " ".join(result.warnings)
+
+
+def test_the_group_is_not_chosen_under_another_name(people):
+    rows = people.select("age", code=pl.col("group").rank("dense"))
+    found = population_stats(rows, sensitive_features=people["group"], bins={"age": np.array([40])})
+    assert found.population.grid.names == ("age",)
+
+
+def test_codes_stay_categories_and_7_is_7_point_0(people, tmp_path):
+    rows = people.head(2_000).select("group", code=pl.col("age") // 20, id=pl.int_range(2_000))
+    stats = population_stats(rows, group="group", columns=["code"], categorical=["code"])
+    expected = repair(rows, stats).repaired["code"]
+    assert repair(rows, stats, columns=np.array(["code"])).repaired["code"].equals(expected)
+    rows.with_columns(pl.col("code", "id").cast(float)).write_csv(tmp_path / "floats.csv")
+    found = repair(tmp_path / "floats.csv", stats).repaired["code"]
+    assert found.cast(float).to_list() == expected.to_list()
 
 
 def test_a_column_of_bands_is_ordered_and_stays_bands():
@@ -155,6 +186,10 @@ def test_merged_tables_hide_small_cells_and_keep_their_promise(people):
     assert counts.sum() == 1_500
     assert counts.filter(counts > 0).min() >= 10
     split = repair(rows, stats.table(), split=True, max_tv=0.02).repaired
+    idle = repair(rows, stats, max_tv=1)  # rows in merged cells move all the same
+    assert idle.fit.after.moved == approx(idle.tally.moved / 1_500)
+    assert idle.tally.moved > 0
+    assert "nothing to move" not in str(idle)
     cells = [np.digitize(split[name], cuts) for name, cuts in bins.items()]
     assert distance(cells, split["group"], split["weight"]) == approx(0.02, abs=1e-5)
 

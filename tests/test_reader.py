@@ -60,6 +60,9 @@ FORMS = {
     "empty-rows.csv": CLEAN.replace("\n008", "\n\n  \n,,\n008") + ",,\n\n",
     "header-case.csv": CLEAN.replace("id,group,score", "ID , Group,SCORE\u00a0"),
     "spaced.csv": CLEAN.replace(",", ", ").replace("NA", '"NA"'),
+    "trailing-rows.csv": CLEAN.replace("\n", ",\n").replace("score,", "score"),
+    "spaced-rows.csv": CLEAN.replace("NA", ' "NA"') + "\x1a",
+    "mixed.xlsx": workbook([WANTED, ["007", "Zoë", "0,5"], *ROWS[1:]]),
     "trailing.csv": CLEAN.replace("\n", ",\n"),
     "unfinished.CSV": CLEAN.strip(),
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
@@ -112,6 +115,9 @@ BAD = {
     "long.csv": ("id,score\n1,2\n3,4,5\n", "line 3: a ragged row.*3 fields.*has 2"),
     "short.csv": ("id,x,score\n1,2,3\n4,5\n6,7,8\n", "line 3: a ragged row.*2 fields"),
     "short-and-long.csv": ("id,x,score\n1,2\n3,4,5,6\n", "line 2: a ragged row"),
+    "pushed.csv": ("id,score,note\na,1,\nb,2,x\nc,0,75,\n", "line 4: a ragged row"),
+    "average.csv": ("id,score\na,1\nAverage,1\nb,2\n", "data row 2 looks like a row of totals"),
+    "joined-case.csv": ("id,score\na,1\nID,Score\nb,2\n", "repeats the header"),
     "all-long.csv": ("id,score\n1,0,5\n2,0,7\n", "line 2: a ragged row"),
     "quote.csv": ('id,score\n1,2\n"3,4\n5,6\n', "line 3: a quotation mark"),
     "misspelt.csv": ("id,scores\n1,2\n", "Did you mean 'scores'"),
@@ -163,6 +169,30 @@ def test_other_columns_and_earlier_chunks_settle_the_decimal_mark(tmp_path, monk
     monkeypatch.setattr(delimited, "_BLOCK_CHARS", 1)
     source = open_table(saved(tmp_path, "b.csv", "x;score\n0.5;0,5\n1;1,234\n"))
     assert scores(source) == [0.5, 1.234]
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("score;month\n1.200;01.2024\n800;02.2024\n", "read '1.200' in the column 'score' as 1.2."),
+        ("score\tx\n1.200\t1\n800\t2\n", "as 1.2."),
+        ('score,x\n"1,200",0.5\n', "as 1200."),
+        ('score,note\n1,"good\n2,bad\n3,tall"\n4,\n', "lines 2 to 4 holds what look like"),
+    ],
+)
+def test_doubtful_readings_are_said(tmp_path, content, note):
+    source = open_table(saved(tmp_path, "a.csv", content), ["score"])
+    scores(source)
+    assert note in " ".join(source.notes)
+
+
+def test_a_number_cell_is_never_read_under_a_decimal_comma():
+    assert scores(open_table({"score": [1.125, "2,5", 4]})) == [1.125, 2.5, 4]
+
+
+def test_a_value_given_as_a_name_does_not_become_the_header(tmp_path):
+    path = saved(tmp_path, "a.csv", "gender,stage\nF,rejected\nM,hired\n")
+    assert open_table(path, ["sex", "hired"]).columns == ["gender", "stage"]
 
 
 def test_a_late_accent_decides_the_encoding(tmp_path):

@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import warnings
 
 import joblib
 import numpy as np
@@ -268,8 +269,17 @@ class TestTransformer:
         frame = people.drop("id").to_pandas()
         model = BlindTransport(stats).fit(frame)
         assert model.transform(frame[::-3]).equals(model.transform(frame)[::-3])
-        with pytest.warns(FairwrightWarning, match="lone row"):
-            model.transform(frame.head(1))
+        with pytest.warns(FairwrightWarning, match="no id"):
+            model.transform(frame[7:11].reset_index(drop=True))
+
+    def test_pandas_intervals_stay_intervals(self, people):
+        frame = pd.DataFrame({"band": pd.cut(people["age"].to_numpy(), [0, 30, 45, 99])})
+        model = BlindTransport(columns=frame.columns).fit(frame, sensitive_features=people["group"])
+        for rows in (frame, frame[frame["band"] == frame["band"][0]][1:]):
+            with warnings.catch_warnings(action="ignore"):  # the second batch has drifted
+                found = model.transform(rows)
+            assert found["band"].dtype == frame["band"].dtype
+            assert not found.equals(rows)
 
     def test_in_a_pipeline_and_a_search_on_a_matrix(self, people):
         x, groups = people.select("age", "pay", "noise").to_numpy(), people["group"].to_numpy()

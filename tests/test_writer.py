@@ -4,6 +4,7 @@ import gzip
 import json
 
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
@@ -69,6 +70,25 @@ def test_an_interrupted_write_leaves_the_old_file_and_no_other(tmp_path, extensi
     with pytest.raises(InputError if fault is OSError else fault):
         write_table(path, frames())
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_types_that_json_lacks(tmp_path):
+    frame = pl.DataFrame(
+        {"a": pl.Series([0.1, float("inf"), float("nan")], dtype=pl.Float32), "b": [b"x"] * 3}
+    )
+    write_table(tmp_path / "out.jsonl", [frame])
+    found = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert found == [{"a": a, "b": "x"} for a in (0.1, "Infinity", None)]
+
+
+def test_a_pandas_period_is_kept_in_parquet_and_never_written_as_its_number(tmp_path):
+    months = pd.DataFrame({"month": pd.period_range("2020-01", periods=2, freq="M")})
+    months.to_parquet(tmp_path / "in.parquet")
+    frame = open_table(tmp_path / "in.parquet").whole().frame
+    write_table(tmp_path / "out.parquet", [frame])
+    assert pd.read_parquet(tmp_path / "out.parquet").equals(months)
+    with pytest.raises(InputError, match="Convert it to text"):
+        write_table(tmp_path / "out.jsonl", [frame])
 
 
 def test_a_transaction_is_all_or_nothing(tmp_path):

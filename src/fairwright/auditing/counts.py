@@ -28,6 +28,7 @@ class Design:
     weighting: Weighting
     selection: Literal["decision", "cutoff", "median"]
     cutoff: float | None = None
+    favourable: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +149,10 @@ class Counts:
     @classmethod
     def _from_saved(cls, saved: Saved) -> "Counts":
         meta, arrays = saved.meta, saved.arrays
-        design = Design(**{**meta["design"], "attributes": tuple(meta["design"]["attributes"])})
+        fields: dict = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in meta["design"].items()
+        }
+        design = Design(**fields)
         keys, scores = tuple(tuple(key) for key in meta["keys"]), None
         expect(arrays["rows"].shape == (len(keys), 2, 3), "its counts have the wrong shape")
         expect(arrays["weights"].shape == (len(keys), 2, 3, 2), "its sums have the wrong shape")

@@ -139,12 +139,13 @@ def _further_findings(result: AuditResult) -> Iterator[str]:
             f"people. Giving everyone the commoner outcome would agree for "
             f"{percent(max(share, 1 - share))}."
         )
-    rows = f"This covers {counted(result.rows, 'row')}."
+    people = f", which stand for {overall.n:,} people" * (design.weighting == "frequency")
+    rows = f"This covers {counted(result.rows, 'row')}{people}."
     if design.cutoff is not None:
         rule = "above the median," if design.selection == "median" else "at least"
         rows += f" A row is selected if its score is {rule} {plain_number(design.cutoff)}."
     if result.unknown:
-        rows += f" Without a known group, and so in no gap: {counted(result.unknown, 'row')}."
+        rows += f" Without a known group, and so in no gap: {result.unknown:,}."
     if overall.unlabelled:
         rows += f" Without a label, and so in the selection rates only: {overall.unlabelled:,}."
     yield rows

@@ -41,6 +41,8 @@ def checked_criteria(
         raise InputError(
             f"The threshold must be above 0 and at most 1, such as 0.8, not {quote(threshold)}."
         )
+    if not isinstance(limits or {}, Mapping):
+        raise InputError('limits must name each gap, as in {"parity_gap": 0.1}.')
     for name in limits or {}:
         check_choice("The name of a limit", name, GAPS)
     if reference is not None:
@@ -130,7 +132,7 @@ def _audit_groups(counts: Counts, kept: Sequence[int], criteria: Criteria) -> Gr
         reaches_threshold=reaches,
         too_small=selection.too_small(float(criteria.threshold), criteria.alpha) if open_ else (),
         reference=None if reference is None else selection.names[reference],
-        unknown=int(counts.rows[0].sum()) if has_unknown else 0,
+        unknown=groups[0].n if has_unknown else 0,
         unknown_group=replace(groups[0], group="(unknown)") if has_unknown else None,
     )
 

@@ -13,6 +13,7 @@ from fairwright.auditing.result import Criteria, Metric, Verdict
 from fairwright.data.groups import group_name
 from fairwright.summary import Estimate
 
+_UNBOUNDED = 1e15  # an upper limit this large is given as none
 GAPS = ("parity_gap", "equal_opportunity_gap", "equalized_odds_gap", "predictive_parity_gap")
 
 
@@ -100,12 +101,12 @@ class Comparison:
         if named:
             floors = self.rates.ratio_floors(alpha / 2)
             floors[reference, reference] = 1
-            low, high = floors[:, reference], 1 / floors[reference]
+            low, high = floors[:, reference], 1 / np.maximum(floors[reference], 1 / _UNBOUNDED)
         else:
             low, high = self.rates.ratio_limits(alpha)
         return [
-            Estimate(float(self.exact_ratio(i, reference)), float(low[i]), float(high[i]))
-            for i in range(len(self.members))
+            Estimate(float(self.exact_ratio(i, reference)), a, b if b < _UNBOUNDED / 2 else None)
+            for i, (a, b) in enumerate(zip(low.tolist(), high.tolist(), strict=True))
         ]
 
     def too_small(self, threshold: float, alpha: float) -> tuple[str, ...]:

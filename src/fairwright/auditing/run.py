@@ -7,15 +7,17 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fairwright.auditing.counts import Counts, Design, Rows, Weighting
 from fairwright.auditing.evaluate import check_weight, checked_criteria, judge
 from fairwright.auditing.result import AuditResult, Criteria
 from fairwright.auditing.scores import ScoreTable, to_keys
 from fairwright.data.column import Column
-from fairwright.data.frames import aligned, columns_of, is_table
+from fairwright.data.frames import aligned, attributes_of
 from fairwright.data.groups import read_groups
-from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, unused_warnings
+from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, outcome_warnings
+from fairwright.data.text import by_digits, fold
 from fairwright.errors import InputError, check_number, listing
 from fairwright.io import ReadOptions, Source, open_table
 from fairwright.io.reader import as_names
@@ -60,6 +62,7 @@ class _Job:
             weighting=weighting if "weight" in self.roles else "none",
             selection=("median" if self.cutoff is None else "cutoff") if scored else "decision",
             cutoff=None if self.cutoff is None else float(self.cutoff),
+            favourable=tuple(sorted(set(map(fold, self.favourable)))),
         )
 
     def readers(self) -> dict[str, Outcomes]:
@@ -75,6 +78,8 @@ class _Job:
                 fix = "Correct the cell, or choose another column with --score."
                 scores = column["score"].numbers("a finite score", fix)
                 cutoff = np.inf if self.cutoff is None else self.cutoff
+                if (dtype := column["score"].cells.dtype).is_float():  # at the scores' precision
+                    cutoff = by_digits(pl.Series([float(cutoff)]).cast(dtype))[0]
                 outcomes["decision"] = (scores >= cutoff).astype(np.int8)
             yield Rows(
                 read_groups([chunk[name] for name in self.groups]),
@@ -84,14 +89,14 @@ class _Job:
                 scores,
             )
 
-    def count(self, readers: dict[str, Outcomes]) -> Counts:
+    def count(self, readers: dict[str, Outcomes], *, whole: bool = True) -> Counts:
         counts = reduce(Counts.merge, (Counts.of(self.design, rows) for rows in self.rows(readers)))
         for reader in readers.values():
-            reader.finish()
+            reader.finish(whole=whole)
         if any(reader.stale for reader in readers.values()):
             for reader in readers.values():
                 reader.stale = False
-            return self.count(readers)
+            return self.count(readers, whole=whole)
         return counts
 
     def audit(self, criteria: Criteria) -> AuditResult:
@@ -101,11 +106,15 @@ class _Job:
             check_weight(counts)
             counts = counts.cut_at_median(self._middle(counts, counts.scores, readers))
         result = judge(counts, criteria)
-        unused = unused_warnings(self.favourable, list(readers.values()))
+        doubts = outcome_warnings(self.favourable, list(readers.values()))
         return replace(
             result,
-            warnings=(*self.source.notes, *unused, *result.warnings),
-            settings={**self.roles, "favorable": list(self.favourable) or None},
+            warnings=(*self.source.notes, *doubts, *result.warnings),
+            settings={
+                **self.roles,
+                "favorable": list(self.favourable) or None,
+                "unfavorable": {role: r.unfavourable for role, r in readers.items()} or None,
+            },
             inputs=self.source.origins,
         )
 
@@ -143,11 +152,7 @@ def _array_job(
     arrays: dict[str, Any], groups: Any, favorable: Any, cutoff: float | None, frequency: bool
 ) -> _Job:
     """`arrays` maps each role to its values, or to None."""
-    if is_table(groups):
-        attributes = columns_of(groups, "sensitive_features")
-    else:
-        name = getattr(groups, "name", None)
-        attributes = {name if isinstance(name, str) and name else "sensitive_features": groups}
+    attributes = attributes_of(groups)
     roles = {role: f"{role}s" for role, values in arrays.items() if values is not None}
     if clash := set(attributes) & set(roles.values()):
         raise InputError(f"A group column is called {listing(clash)}, like an argument. Rename it.")
@@ -215,7 +220,7 @@ def count(
     """Count one shard of the rows, to `merge` and then `evaluate`. The arguments are `audit`'s."""
     arrays = {"decision": decisions, "score": scores, "label": labels, "weight": weights}
     job = _array_job(arrays, sensitive_features, favorable, cutoff, frequency_weights)
-    return job.count(job.readers())
+    return job.count(job.readers(), whole=False)
 
 
 def audit_file(

@@ -113,9 +113,12 @@ def finish(
 ) -> "Summary":
     """Do a command's work and show its result. Either all of its files appear, or none does."""
     from fairwright.io import check_outputs, transaction
+    from fairwright.io.files import EXTENSIONS, extension
     from fairwright.report import print_summary, write_html
 
     check_outputs([*outputs, report], inputs)
+    if report and extension(report) in EXTENSIONS:
+        raise InputError(f"--report writes a page, and {report} is named as a table. Use .html.")
     with transaction() as pending:
         summary = work()
         if report:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairwright.data.bin_labels import Span, parse_bin, write_bin
 from fairwright.data.column import Column
-from fairwright.data.text import factorize, fold
+from fairwright.data.text import factorize, keyword
 from fairwright.errors import InputError, quote
 from fairwright.summary import plain_number
 
@@ -104,7 +104,7 @@ class Categories:
         return np.array(codes, dtype=np.intp)
 
     def _loosely(self, name: str) -> object:
-        return (self.ordered and parse_bin(name)) or fold(name)
+        return (self.ordered and parse_bin(name)) or keyword(name)
 
     def place(self, column: Column) -> Placed:
         index, names = factorize(column.cells)

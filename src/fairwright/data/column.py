@@ -1,13 +1,14 @@
 """One column of a user's table, read as text or numbers, with errors that point at the cell."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from fairwright.data.decimals import Decimals, proven_marks, read_as
-from fairwright.data.text import as_text, spelled
+from fairwright.data.text import as_text, by_digits, spelled
 from fairwright.errors import InputError, quote
+from fairwright.summary import plain_number
 
 _SAMPLE = 100_000
 
@@ -57,25 +58,28 @@ class Column:
 
     def read_numbers(self) -> tuple[np.ndarray, np.ndarray]:
         """The values, NaN where a cell is no number, and which cells are empty."""
-        cells = self.cells
-        if cells.dtype == pl.Object and not any(isinstance(cell, str) for cell in cells):
-            cells = spelled(cells).cast(pl.Float64, strict=False).set(cells.is_null(), None)
-            return cells.to_numpy(), spelled(self.cells).is_null().to_numpy()
-        if cells.dtype == pl.Float32:  # by its digits, so that a stored 0.7 is not below 0.7
-            cells = cells.cast(pl.String).cast(pl.Float64)
+        cells = by_digits(self.cells)
         if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
             values = cells.cast(pl.Float64).to_numpy()
             return values, np.isnan(values)
         text = spelled(cells)
+        plain = text.cast(pl.Float64, strict=False)
+        if cells.dtype == pl.Object:  # a cell that is a number has no decimal mark to doubt
+            real = pl.Series([not isinstance(cell, str) for cell in cells]) & plain.is_not_null()
+            values, empty = replace(self, cells=text.set(real, None)).read_numbers()
+            return np.where(real, plain.to_numpy(), values), empty & ~real.to_numpy()
         known = self.decimals.mark_of(self.name)
-        if known == "." or (known is None and self.decimals.plain):
-            plain = text.cast(pl.Float64, strict=False)
-            if plain.null_count() == text.null_count():
-                if known is None and text.str.contains(".", literal=True).any():
-                    self.decimals.settled[self.name] = "."
+        if plain.null_count() == text.null_count():
+            if known is None and self.decimals.plain and self._has_point(text):
+                known = self.decimals.settled[self.name] = "."
+            if known == "." or not self._has_point(text):
                 return plain.to_numpy(), text.is_null().to_numpy()
         text = as_text(text)
         return read_as(text, known or self._find_mark(text)).to_numpy(), text.is_null().to_numpy()
+
+    @staticmethod
+    def _has_point(text: pl.Series) -> bool:
+        return bool(text.str.contains(".", literal=True).any())
 
     def _find_mark(self, text: pl.Series) -> str:
         proven = proven_marks(text)
@@ -88,13 +92,19 @@ class Column:
             doubtful = (point != comma).arg_true()
             if doubtful.is_empty():
                 return "."
-            if self.decimals.assumed is None:
+            cell, fix = text[doubtful[0]], "--decimal point or --decimal comma"
+            guess = self.decimals.guess(has_comma=bool(text.str.contains(",").any()))
+            if guess is None:
                 raise self.error(
                     doubtful[0],
                     "a number that reads only one way",
-                    "Its mark may separate decimals or thousands: say which mark is the decimal "
-                    "one, with --decimal point or --decimal comma.",
+                    f"Its mark may separate decimals or thousands: give {fix}.",
                 )
-            mark = self.decimals.assumed
+            mark, taken = guess, (point if guess == "." else comma)[doubtful[0]]
+            if not (self.decimals.plain and mark in cell):
+                self.decimals.remarks.append(
+                    f"read {quote(cell)} in the column {quote(self.name)} as "
+                    f"{plain_number(taken)}. If that is wrong, give {fix}."
+                )
         self.decimals.settled[self.name] = mark
         return mark

@@ -44,9 +44,21 @@ class Decimals:
     """What is known about the decimal marks of one table. It carries over from chunk to chunk."""
 
     forced: str | None = None  # the user's option
-    assumed: str | None = "."  # for a column whose own cells prove neither; None if unsafe
-    plain: bool = True  # cells that all read as plain numbers, like 1.234, are taken as such
+    separator: str = ","  # with commas, or in a format without any, 1.234 is a plain number
+    elsewhere: str | None = None  # the mark that the file's first rows prove, if only one
     settled: dict[str, str] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def plain(self) -> bool:
+        """Whether cells that all read as plain numbers are taken as such, without a word."""
+        return self.separator == "," and self.elsewhere != ","
+
+    def guess(self, *, has_comma: bool) -> str | None:
+        """The likely mark of a column whose cells, like 1.234 or 1,234, prove neither."""
+        if self.elsewhere:
+            return None if self.elsewhere == self.separator else self.elsewhere
+        return None if has_comma or self.separator == ";" else "."
 
     def mark_of(self, column: str) -> str | None:
         return self.forced or self.settled.get(column)
@@ -55,8 +67,4 @@ class Decimals:
     def of_file(cls, sample: pl.Series, separator: str, forced: str | None) -> "Decimals":
         """Judge a delimited file by the cells of its first rows."""
         marks = proven_marks(sample)
-        if marks == {"."}:
-            return cls(forced)
-        if marks == {","}:
-            return cls(forced, None if separator == "," else ",", plain=False)
-        return cls(forced, None, plain=separator != ";")
+        return cls(forced, separator, marks.pop() if len(marks) == 1 else None)

@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from fairwright.data.text import from_values
+from fairwright.data.text import from_values, value_text
 from fairwright.errors import InputError
 
 
@@ -21,7 +21,7 @@ def to_series(values: Any, name: str) -> pl.Series:
     """A list, array or series of any library as a Polars series."""
     if isinstance(values, pl.Series):
         return values.alias(name)
-    if hasattr(values, "columns"):
+    if hasattr(values, "columns") or hasattr(values, "levels"):
         columns = columns_of(values, name)
         if len(columns) == 1:
             return to_series(columns.popitem()[1], name)
@@ -63,6 +63,8 @@ def _from_pandas(values: Any, name: str) -> pl.Series:
             return categories.gather(codes.set(codes < 0, None))
     elif isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return pl.Series(name, series.to_numpy())
+    elif dtype.kind == "f" and hasattr(dtype, "numpy_dtype"):
+        return pl.Series(name, series.to_numpy(dtype.numpy_dtype, na_value=np.nan))
     elif getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(name, series.array.__arrow_array__())
     return to_series(series.tolist(), name)
@@ -70,7 +72,9 @@ def _from_pandas(values: Any, name: str) -> pl.Series:
 
 def columns_of(table: Any, name: str) -> dict[str, Any]:
     """The columns of a dataframe, mapping or matrix by name, each still in its own type."""
-    if isinstance(table, Mapping) or (is_pandas(table) and table.ndim == 2):
+    if hasattr(table, "levels"):  # a pandas MultiIndex, whose values pair by position
+        pairs = [(str(key), part.tolist()) for key, part in table.to_frame(index=False).items()]
+    elif isinstance(table, Mapping) or (is_pandas(table) and table.ndim == 2):
         pairs = [(str(key), values) for key, values in table.items()]
     elif isinstance(frame := nw.from_native(table, pass_through=True), nw.DataFrame):
         pairs = [(key, frame[key].to_native()) for key in frame.columns]
@@ -94,8 +98,15 @@ def is_matrix(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.ndim == 2
 
 
-def is_table(value: Any) -> bool:
-    return isinstance(value, Mapping) or hasattr(value, "columns") or is_matrix(value)
+def attributes_of(groups: Any) -> dict[str, Any]:
+    """The protected attributes in `sensitive_features`, by name: one column, or several."""
+    if is_pandas(groups) and groups.ndim == 1 and is_matrix(groups.iloc[:1].tolist()):
+        groups = sys.modules["pandas"].DataFrame(groups.tolist(), index=groups.index)
+    several = hasattr(groups, "columns") or hasattr(groups, "levels") or is_matrix(groups)
+    if several or isinstance(groups, Mapping):
+        return columns_of(groups, "sensitive_features")
+    name = getattr(groups, "name", None)
+    return {name if isinstance(name, str) and name else "sensitive_features": groups}
 
 
 def aligned(inputs: Mapping[str, Any]) -> dict[str, pl.Series]:
@@ -171,6 +182,8 @@ def _to_pandas(column: pl.Series, dtype: Any, frame: Any) -> Any:
     if dtype is None or (dtype.kind in "iu" and column.dtype.is_float()):
         return values.infer_objects()
     if dtype.name == "category":
+        own = {value_text(category): category for category in dtype.categories}
+        values = values.map(lambda value: own.get(value_text(value), value))
         new = [value for value in values.dropna().unique() if value not in dtype.categories]
         dtype = pandas.CategoricalDtype([*dtype.categories, *new], ordered=dtype.ordered)
     try:

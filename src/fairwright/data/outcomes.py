@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairwright.data.column import Column
-from fairwright.data.text import factorize, fold, value_text
+from fairwright.data.text import factorize, fold, keyword, value_text
 from fairwright.errors import InputError, listing, quote, suggestion
 
 UNFAVOURABLE, FAVOURABLE, ABSENT = 0, 1, 2
@@ -15,15 +15,16 @@ UNFAVOURABLE, FAVOURABLE, ABSENT = 0, 1, 2
 _MAX_VALUES = 1_000
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?")
+_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "-", ".", "missing", "unknown"}
+_SCORES = " If these are scores, pass the column with --score (scores= in Python)."
 
 
-def _spelling(value: str) -> str:
-    """One spelling per outcome: letter case is ignored, and 2.0 is 2."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(value))
+def _fractional(values: Iterable[str]) -> bool:
+    return any(re.search("[.,]", keyword(value)) for value in values)
 
 
 def is_yes_no(values: Iterable[str]) -> bool:
-    return all(_spelling(value) in _TRUTH for value in values)
+    return all(keyword(value) in _TRUTH for value in values)
 
 
 def favourable_values(favorable: Any) -> tuple[str, ...]:
@@ -48,7 +49,7 @@ class Outcomes:
         self.seen: dict[str, int] = {}  # each value's code
         self._first: dict[str, int] = {}  # and its first data row
         self._place = ""
-        self._wanted = {_spelling(value) for value in named}
+        self._wanted = {keyword(value) for value in named}
         self._truths = {_TRUTH[value] for value in self._wanted if value in _TRUTH} or {True}
 
     def read(self, column: Column) -> np.ndarray:
@@ -72,13 +73,33 @@ class Outcomes:
             raise self._unclear()
         return np.array([*(self.seen[value] for value in values), ABSENT], np.int8).take(codes)
 
-    def finish(self) -> None:
-        """Check the column as a whole."""
-        if len(self.seen) > 1 and not is_yes_no(self.seen) and not any(self.seen.values()):
+    def finish(self, *, whole: bool = True) -> None:
+        """Check the values together. A shard, which is not `whole`, may lack a favourable one."""
+        if whole and len(self.seen) > 1 and not (is_yes_no(self.seen) or any(self.seen.values())):
             raise self._unclear()
+        if self._numeric and _fractional(self.seen) and not _fractional(self._wanted):
+            raise InputError(f"{self._place} has the values {listing(sorted(self.seen))}.{_SCORES}")
+
+    @property
+    def unfavourable(self) -> list[str]:
+        return sorted(value for value, code in self.seen.items() if code == UNFAVOURABLE)
+
+    @property
+    def _numeric(self) -> bool:
+        return self.is_decision and all(_NUMBER.fullmatch(fold(value)) for value in self.seen)
+
+    def doubts(self) -> list[str]:
+        """A warning if values that seem to mean "missing" or "yes" count as unfavourable."""
+        suspect = _MISSING | ({"true", "yes"} if self._truths == {True} else set())
+        if not (odd := [value for value in self.unfavourable if keyword(value) in suspect]):
+            return []
+        return [
+            f"{self._place}: {listing(odd)} counts as unfavourable, since --favorable does not "
+            "name it. Only an empty cell is a missing value."
+        ]
 
     def _is_favourable(self, value: str, plain: bool) -> bool:
-        spelling = _spelling(value)
+        spelling = keyword(value)
         return _TRUTH[spelling] in self._truths if plain else spelling in self._wanted
 
     def _unclear(self) -> InputError:
@@ -87,8 +108,7 @@ class Outcomes:
         )
         where = f"{self._place}, data row {self._first[odd]}: found {quote(odd)}"
         values = listing(sorted(self.seen))
-        numeric = self.is_decision and all(_NUMBER.fullmatch(fold(value)) for value in self.seen)
-        scores = " If these are scores, pass the column with --score (scores= in Python)." * numeric
+        scores = _SCORES * self._numeric
         if len(self.seen) > _MAX_VALUES:
             return InputError(
                 f"{where}, one of more than {_MAX_VALUES:,} values, which is too many for "
@@ -102,19 +122,19 @@ class Outcomes:
             )
         return InputError(
             f"{where}, which is not 0/1, true/false or yes/no. The column has the values {values}."
-            f"{scores} {'Otherwise name' if numeric else 'Name'} each favourable value with "
-            "--favorable, or correct the cell."
+            f"{scores} {'Otherwise name' if scores else 'Name'} each favourable value with "
+            "--favorable, or correct the cell. A missing label must be an empty cell."
         )
 
 
-def unused_warnings(named: Sequence[str], columns: Sequence[Outcomes]) -> list[str]:
-    """A named value that occurs nowhere may be a typing error."""
+def outcome_warnings(named: Sequence[str], columns: Sequence[Outcomes]) -> list[str]:
+    """Each column's doubts, and any named value that occurs nowhere: it may be a typing error."""
     seen = [value for column in columns for value in column.seen]
-    spellings = {_spelling(value) for value in seen}
+    spellings = {keyword(value) for value in seen}
     if any(is_yes_no(column.seen) for column in columns):
         spellings |= set(_TRUTH)
-    return [
+    return [doubt for column in columns for doubt in column.doubts()] + [
         f"The favourable value {quote(value)} occurs in no row.{suggestion(value, seen)}"
         for value in named
-        if _spelling(value) not in spellings
+        if keyword(value) not in spellings
     ]

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairwright.errors import InputError, quote
 from fairwright.summary import plain_number
 
-_PADDING = " \t\r\n\x00\x0b\x0c\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+_PADDING = " \t\r\n\x00\x0b\x0c\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _SAMPLE = 20_000
 _SCALARS: dict[type, type[pl.DataType]] = {
     str: pl.String,
@@ -32,6 +33,11 @@ def fold(name: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", trim(str(name))).casefold().split())
 
 
+def keyword(value: str) -> str:
+    """One spelling for an outcome or a code: letter case is ignored, and 2.0 is 2."""
+    return re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", fold(value))
+
+
 def value_text(value: Any) -> str | None:
     """One value of any type as text; None and NaN have none."""
     if value is None or isinstance(value, str):
@@ -40,6 +46,8 @@ def value_text(value: Any) -> str | None:
         return "true" if value else "false"
     if isinstance(value, float | np.floating):
         return None if math.isnan(value) else plain_number(float(str(value)))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
@@ -55,17 +63,37 @@ def from_values(name: str, values: Sequence[Any]) -> pl.Series:
                 return pl.Series(name, values, dtype=dtype)
             except (TypeError, OverflowError):  # an integer beyond 64 bits
                 pass
+            except UnicodeError as error:
+                raise InputError(
+                    f"The column {quote(name)} holds text that is not valid Unicode. Correct it."
+                ) from error
     return pl.Series(name, list(values), dtype=pl.Object)
 
 
 def spelled(cells: pl.Series) -> pl.Series:
     """Cells of any type as text, untrimmed."""
     dtype = cells.dtype
+    if isinstance(dtype, pl.BaseExtension):
+        raise InputError(
+            f"The column {quote(cells.name)} has a type of its own, {quote(dtype.ext_name())}, "
+            "which only Parquet can hold. Convert it to text first, as with .astype(str)."
+        )
     if dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(cells.name, [value_text(cell) for cell in cells.to_list()], pl.String)
     return cells.cast(pl.String)
+
+
+def by_digits(cells: pl.Series) -> pl.Series:
+    """Short floats as the 64-bit ones that they print as, so that a stored 0.7 is not below 0.7."""
+    short = cells.dtype.is_float() and cells.dtype != pl.Float64
+    return cells.cast(pl.String).cast(pl.Float64) if short else cells
+
+
+def without_point(text: pl.Series) -> pl.Series:
+    """7.0 as 7, which is how pandas writes an id or code once its column has an empty cell."""
+    return text.str.replace(r"^(-?[0-9]+)\.0+$", "$1")
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -75,13 +103,13 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def _distinct(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each cell's index into a short series of raw values, or -1 for null, and that series."""
-    if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
+    if cells.dtype in (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8):
         values = cells.to_numpy() if not cells.has_nulls() and len(cells) else None
         if values is not None and values.min() >= 0 and values.max() < 256:  # outcomes, mostly
             index = values.astype(np.intp, copy=False)
             absent = pl.Series(np.bincount(index) == 0)
             return index, pl.Series(range(len(absent))).cast(cells.dtype).set(absent, None)
-    if cells.dtype.is_numeric():
+    if cells.dtype.is_numeric() and cells.dtype not in (pl.Int128, pl.UInt128):
         distinct = cells.unique().drop_nulls().sort()
         index = np.searchsorted(distinct.to_numpy(), cells.fill_null(0).to_numpy())
         return np.where(cells.is_null().to_numpy(), -1, index), distinct
@@ -105,8 +133,8 @@ def factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
 
 
 def lookalikes(names: Iterable[str]) -> list[list[str]]:
-    """Sets of names that differ only in letter case, spacing or a final full stop."""
+    """Sets of names that differ only in letter case, spacing or a final "." or ".0"."""
     alike = defaultdict(list)
     for name in names:
-        alike[re.sub(r"\s|\.$", "", fold(name))].append(name)
+        alike[re.sub(r"\s|\.0*$", "", fold(name))].append(name)
     return [found for found in alike.values() if len(found) > 1]

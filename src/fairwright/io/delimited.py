@@ -22,9 +22,14 @@ _SAMPLE_LINES = 5 * SAMPLE_ROWS
 
 class Delimited:
     def __init__(
-        self, path: Path, encoding: str, wanted: Sequence[str], options: ReadOptions
+        self,
+        path: Path,
+        encoding: str,
+        wanted: Sequence[str],
+        options: ReadOptions,
+        remarks: dict[str, str],
     ) -> None:
-        self.path, self.encoding = path, encoding
+        self.path, self.encoding, self.remarks = path, encoding, remarks
         csv.field_size_limit(max(csv.field_size_limit(), 1 << 26))
         with open_text(path, encoding) as stream:
             lines = list(islice(stream, _SAMPLE_LINES))
@@ -37,14 +42,22 @@ class Delimited:
         header = find_header(rows, wanted)
         if header is None:
             raise InputError(f"{path} is empty: it has no header row. Export it again.")
-        # A space after every separator of the header marks such spaces as layout, not as data.
+        # A space after every separator of the header, or before every quote, is layout, not data.
         self.spaced = len(header.written) > 1 and all(n[:1] == " " for n in header.written[1:])
+        quoted = any(line[0] == '"' or f'{self.separator}"' in line for line in lines)
+        self.spaced |= not quoted and any(f'{self.separator} "' in line for line in lines)
         if self.spaced:
             rows, ends = self._sample(lines, self.separator, spaced=True)
             header = find_header(rows, wanted) or header
         self.header: Header = header
         self._header_lines = ends[header.index]
-        cells = pl.Series([cell.strip() for row in rows[header.index + 1 :] for cell in row])
+        body = [row for row in rows[header.index + 1 :] if "".join(row).strip()]
+        # Some programs end every row, but not the header, with a separator; or the reverse.
+        lengths = {len(row) for row in body}
+        self._length = lengths.pop() if len(lengths) == 1 else len(header.names)
+        if self._length > len(header.names):
+            remarks["length"] = "every row ends in an empty field that the header lacks."
+        cells = pl.Series([cell.strip() for row in body for cell in row])
         self.decimals = Decimals.of_file(
             cells.cast(pl.String), self.separator, options.decimal_mark
         )
@@ -89,7 +102,8 @@ class Delimited:
 
         Polars refuses a long row but pads a short one, so the separators are counted as well.
         """
-        if self.spaced or '"' in block or block[0] == "\ufeff" or len(self.header.names) == 1:
+        regular = 1 < self._length == len(self.header.names) and not self.spaced
+        if not regular or '"' in block or block[0] == "\ufeff":
             return None
         if "\r" in block and block.count("\r") != block.count("\r\n"):
             return None
@@ -107,6 +121,11 @@ class Delimited:
         full = block.count(self.separator) == lines * (frame.width - 1)
         return (frame, lines) if full and frame.height == lines else None
 
+    def _holds_row(self, cell: str) -> bool:
+        later = cell.splitlines()[1:]
+        separators = [line.count(self.separator) for line in later]
+        return any(separators) and set(separators) == {self._length - 1}
+
     def _careful(self, block: str, rest: TextIO, before: int) -> tuple[pl.DataFrame, int]:
         """Parse a block row by row, reading on if it ends inside a quoted cell."""
         lines = io.StringIO(block, newline="").readlines()
@@ -116,11 +135,19 @@ class Delimited:
         rows, done, width = [], 0, len(self.header.names)
         try:
             for row in reader:
+                if reader.line_num > done + 1 and any(map(self._holds_row, row)):
+                    self.remarks.setdefault(
+                        "quote",
+                        f"a quoted cell on lines {before + done + 1} to {before + reader.line_num} "
+                        "holds what look like whole rows. If its quotation marks are stray, those "
+                        "rows are missing from the result: remove the marks.",
+                    )
                 if len(row) == width:
                     rows.append(row)
                 else:
                     place = f"{self.path}, line {before + done + 1}"
-                    rows.append(list(fit_row(row, self.header, place)))
+                    usual = len(row) == self._length
+                    rows.append(list(fit_row(row, self.header, place, usual=usual)))
                 done = reader.line_num
                 if done >= len(lines):
                     break

@@ -8,12 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from fairwright.data.text import as_text, fold, from_values, trim, value_text
+from fairwright.data.text import as_text, fold, from_values, spelled, trim, value_text
 from fairwright.errors import InputError, counted, quote
 
 SAMPLE_ROWS = 200
 CHUNK_CELLS = 2_000_000
 _MAX_TITLE_ROWS = 50
+_SUMMARY_ROWS = 5
+_SUMMARY = re.compile(r"(.+ total|total .+|average|mean|median|count):?")
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale|合计|总计):?")
 
 Row = Sequence[Any]
@@ -61,7 +63,10 @@ def find_header(rows: Sequence[Row], wanted: Iterable[str]) -> Header | None:
         matches = len(sought & {fold(rows[i][place]) for place in filled[i]})
         return matches, filled[i][-1] + 1 >= usual and len(filled[i]) > usual / 2
 
-    index = max(list(filled)[:_MAX_TITLE_ROWS], key=rank)
+    candidates = list(filled)[:_MAX_TITLE_ROWS]
+    index = max(candidates, key=rank)
+    if rank(index)[0] < len(sought):  # a wrong name may be a value in some row of data
+        index = next((i for i in candidates if i < index and len(filled[i]) >= usual), index)
     written = [value_text(cell) or "" for cell in rows[index]]
     skipped = [str(rows[i][places[0]]) for i, places in filled.items() if i < index]
     return Header(index, written, unique_names(written), rank(index)[0], skipped)
@@ -72,13 +77,18 @@ def to_frame(rows: Sequence[Row], names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([from_values(*pair) for pair in zip(names, columns, strict=True)])
 
 
-def fit_row(row: Row, header: Header, place: str) -> Row:
-    """A row whose length is not the header's, at that length if no value is lost or lacking."""
+def fit_row(row: Row, header: Header, place: str, *, usual: bool = True) -> Row:
+    """A row at the header's length, if it differs only by empty cells at its end.
+
+    That is no proof where a stray separator could have pushed the cells along, so the row must
+    also have the `usual` length of the file's rows.
+    """
     width, places = len(header.names), _filled(row)
-    if not places or (places[-1] < width and len(row) >= header.named_width):
+    if not places or (usual and places[-1] < width and len(row) >= header.named_width):
         return [*row[:width], *[None] * (width - len(row))]
     fix = (
-        "Put quotes around values that contain the separator, or give every column a name."
+        "Give every column a name, or remove the stray cell; in CSV, put quotes around values "
+        "that contain the separator."
         if len(row) > width
         else "Complete the row, or remove it if it is a note; the file may also be cut off."
     )
@@ -112,7 +122,8 @@ def checked_rows(
             yield held
             before += held.height
         held = frame
-        suspects = as_text(frame[:, named[0]]) == trim(header.written[named[0]])
+        lead = spelled(frame[:, named[0]]).str.strip_chars().str.to_lowercase()
+        suspects = lead == header.written[named[0]].strip().lower()
         for index in suspects.arg_true() if len(named) > 1 else []:
             if all(fold(frame[index, i]) == fold(header.written[i]) for i in named):
                 raise InputError(
@@ -121,13 +132,15 @@ def checked_rows(
                 )
     if held is None:
         return
-    last = held.row(-1)
-    first, *rest = _filled(last)
-    figures = not any(re.search(r"[^\W\d_]", str(last[i])) for i in rest)
-    alone = is_total(last[first]) and (as_text(held[:, first]) == trim(last[first])).sum() == 1
-    if alone and figures and not allow_totals:
-        raise InputError(
-            f"{origin}, data row {before + held.height} looks like a row of totals "
-            f"({quote(last[first])}). Remove it; if it is real data, move it off the last line."
-        )
+    for index in range(held.height)[-_SUMMARY_ROWS:] if not allow_totals else ():
+        row = held.row(index)
+        first, *rest = _filled(row)
+        if is_total(row[first]) or _SUMMARY.fullmatch(fold(row[first])):
+            figures = not any(re.search(r"[^\W\d_]", str(row[i])) for i in rest)
+            if figures and (as_text(held[:, first]) == trim(row[first])).sum() == 1:
+                raise InputError(
+                    f"{origin}, data row {before + index + 1} looks like a row of totals "
+                    f"({quote(row[first])}). Remove it; if it is real data, move it up, away from "
+                    "the last lines."
+                )
     yield held

@@ -65,7 +65,8 @@ class Source:
 
     @property
     def notes(self) -> list[str]:
-        return [f"{self.name}: {remark}" for remark in self.remarks.values()]
+        remarks = [*self.remarks.values(), *self.decimals.remarks]
+        return [f"{self.name}: {remark}" for remark in remarks]
 
     @cached_property
     def origins(self) -> tuple[Origin, ...]:
@@ -146,7 +147,7 @@ def open_table(
     if isinstance(table, Source):
         return table
     options = options or ReadOptions()
-    decimals = Decimals(options.decimal_mark, assumed=None)
+    decimals = Decimals(options.decimal_mark)
     if not isinstance(table, str | PathLike):
         parts = columns_of(table, "The table")
 
@@ -165,7 +166,7 @@ def open_table(
             remarks["encoding"] = "not UTF-8, so read as Windows-1252. --encoding names another."
 
     if kind == "csv":
-        text = Delimited(path, encoding, names, options)
+        text = Delimited(path, encoding, names, options, remarks)
         written, decimals = text.header.written, text.decimals
         read = _grid_reader(path, text.header, text.frames, remarks, allow_totals)
     elif kind == "xlsx":

@@ -116,7 +116,7 @@ def _cells(page: Any, first: int = 1) -> Iterator[Sequence[Any]]:
 def _value(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, str):
-        return unescape(value) or None
+        return unescape(value).encode(errors="backslashreplace").decode() or None
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
         return str(value).zfill(len(cell.number_format))  # a code that is shown as 007
     if isinstance(value, dt.datetime) and value.time() == dt.time():

@@ -14,7 +14,7 @@ from typing import IO, cast
 
 import polars as pl
 
-from fairwright.data.text import spelled
+from fairwright.data.text import by_digits, spelled
 from fairwright.errors import InputError, listing
 from fairwright.io.atomic import FilePath, atomic_write
 from fairwright.io.files import EXTENSIONS, extension
@@ -54,6 +54,8 @@ def write_table(
         first = next(frames)
         names = [*header, *first.columns[len(header) :]]
         frames = chain([first], frames)
+        if kind != "parquet":
+            frames = (frame.with_columns(_portable(column) for column in frame) for frame in frames)
         if kind in {"csv", "tsv"}:
             _write_delimited(stream, names, frames, "," if kind == "csv" else "\t")
             return
@@ -98,6 +100,12 @@ def unescape(text: str) -> str:
     return text[1:] if re.match(f"'{_FORMULA}", text) else text
 
 
+def _portable(column: pl.Series) -> pl.Series:
+    """Only Parquet holds short floats, bytes and other libraries' types as they are."""
+    foreign = column.dtype == pl.Binary or isinstance(column.dtype, pl.BaseExtension)
+    return spelled(column) if foreign else by_digits(column)
+
+
 def _write_delimited(
     stream: IO[bytes], names: Sequence[str], frames: Iterable[pl.DataFrame], separator: str
 ) -> None:
@@ -106,7 +114,7 @@ def _write_delimited(
         flat = frame.with_columns(
             spelled(column)
             for column in frame
-            if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration)
+            if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration)
         )
         stream.write(flat.write_csv(include_header=False, separator=separator).encode())
 
@@ -114,13 +122,18 @@ def _write_delimited(
 def _write_json_lines(
     stream: IO[bytes], keys: Sequence[str], frames: Iterable[pl.DataFrame]
 ) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
+
+    def line(record: dict[str, object]) -> str:
+        try:
+            return encode(record)
+        except ValueError:  # JSON has no NaN, which is a missing value, and no infinity
+            loose = json.dumps(record, default=str)
+            return encode(json.loads(loose, parse_constant=lambda x: None if x == "NaN" else x))
+
     for frame in frames:
-        finite = frame.with_columns(
-            column.fill_nan(None) for column in frame if column.dtype.is_float()
-        )
-        lines = (encode(dict(zip(keys, row, strict=True))) + "\n" for row in finite.iter_rows())
-        stream.write("".join(lines).encode())
+        records = (dict(zip(keys, row, strict=True)) for row in frame.iter_rows())
+        stream.write("".join(f"{line(record)}\n" for record in records).encode())
 
 
 def _spool(frames: Iterator[pl.DataFrame], scratch: Path) -> pl.LazyFrame:

@@ -19,7 +19,7 @@ def cell_text(cell: Cell, thresholds: Sequence[float] = ()) -> tuple[str, str]:
     """A cell's value, and its interval or an empty string."""
     if isinstance(cell, Estimate):
         value, low, high = (figure(x, thresholds) for x in (cell.value, cell.low, cell.high))
-        return value, "" if cell.low is None else f"[{low}, {high}]"
+        return value, "" if cell.low is None else f"[{low}, {'∞' if cell.high is None else high}]"
     if isinstance(cell, float):
         return figure(cell, thresholds), ""
     if isinstance(cell, int):

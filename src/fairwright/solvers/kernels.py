@@ -10,16 +10,24 @@ which take Numba several times longer to compile.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-# Reordering sums lets them vectorise. The other fast-math flags would break infinite costs.
-compiled = njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
-
 _NEGLIGIBLE_LOGIT = -46.0  # an entry 10⁻²⁰ of its column's largest is dropped
 _MAX_TILT_STEPS = 200
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(15, 0, -1))
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    # Reordering sums lets them vectorise. The other fast-math flags would break infinite costs.
+    options: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # there is no folder to cache in, as in a read-only container
+        return njit(**options)(function)
 
 
 @njit(inline="always")

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from fairwright.data.cells import unique_cells
-from fairwright.data.column import Column
 from fairwright.data.draws import row_keys
 from fairwright.data.frames import is_pandas, to_series
 from fairwright.data.groups import check_group_count, read_groups
 from fairwright.data.population import chance_distance, largest_distance
+from fairwright.data.text import without_point
 from fairwright.errors import InputError, check_whole, counted, quote
 from fairwright.io import Source
 from fairwright.io.reader import Chunk
@@ -70,7 +70,8 @@ class Application:
             raise InputError(f"{quote(self.id)} is repaired, so it cannot be the id. Change --id.")
         self.index = None
         if self.id is None and is_pandas(table) and table.index.is_unique:
-            self.index = Column("index", to_series(list(table.index.map(str)), "index"))
+            positions = np.array_equal(table.index, np.arange(len(table)))
+            self.index = None if positions else to_series(list(map(str, table.index)), "index")
         for name in (weight_column, SOURCE_ROW if self.id is None else None):
             if weight_column and name and source.lookup(name):
                 raise InputError(
@@ -115,11 +116,11 @@ class Application:
     def _row_keys(self, part: Chunk) -> np.ndarray:
         first, size = part.rows_before, part.frame.height
         if self.id is not None:
-            ids = part[self.id].text()
+            ids = without_point(part[self.id].text())
             fix = "Fill it in, or name another column with --id."
             part[self.id].require(ids.is_not_null().to_numpy(), "an id", fix)
         elif self.index is not None:
-            ids = self.index.cells.slice(first, size)
+            ids = self.index.slice(first, size)
         else:
             ids = pl.int_range(first, first + size, eager=True).cast(pl.String)
         return row_keys(ids)

@@ -12,14 +12,14 @@ from itertools import combinations
 
 import numpy as np
 
-from fairwright.data.bins import Categories, Placed
+from fairwright.data.bins import UNSEEN, Categories, Placed
 from fairwright.data.cells import patterns, sum_rows, unique_cells
 from fairwright.data.column import Column
 from fairwright.data.population import Population, largest_distance
 from fairwright.data.text import fold
 from fairwright.errors import InputError, check_choice, check_number, listing, quote
 from fairwright.solvers import DEFAULT_MAX_TV, TransportResult, fair_transport
-from fairwright.summary import Origin
+from fairwright.summary import Origin, percent
 from fairwright.table.mismatch import check_coverage, table_mismatch
 from fairwright.table.repair_map import RepairMap
 from fairwright.table.stats import check_cells, check_groups
@@ -27,6 +27,8 @@ from fairwright.table.target import Target
 from fairwright.table.values import Quantiles, Spellings, Values
 
 CURVE = (0.75, 0.5, 0.25, 0.1, 0.0)  # budgets, as shares of the distance that can be removed
+_NOTABLE = 0.05
+_BLOCK = 1_000
 _POWERS = {"l1": 1, "squared": 2}
 _MAX_PAIRED_GROUPS, _MAX_PAIRABLE_GROUPS = 6, 11
 
@@ -141,8 +143,8 @@ class Repairer:
         # A row in a cell that the table lacks is treated like its nearest; and a cell of the table
         # in which the user has no row is merged into its nearest occupied one.
         cells, index = unique_cells(np.stack([part.codes for part in placed], axis=1))
-        home = grid.nearest(cells, population.cells)[index]
-        rows = np.bincount(home[home >= 0], minlength=len(population.cells))
+        home, sizes = grid.nearest(cells, population.cells), np.bincount(index)
+        rows = np.bincount(home + 1, sizes, len(population.cells) + 1)[1:].astype(np.int64)
         if not rows.any():
             raise InputError(
                 "The population table does not fit the data: every row lacks a value that the "
@@ -150,6 +152,8 @@ class Repairer:
             )
         self.sources, self.counts = population.cells[rows > 0], rows[rows > 0]
         self.line_of = grid.nearest(population.cells, self.sources)
+        self.own = cells[home >= 0], self.line_of[home[home >= 0]], sizes[home >= 0] / len(index)
+        self.unoccupied = float(population.shares[rows == 0].sum(axis=0).max())
         self.mismatch = table_mismatch(population, rows)
         self.source = self.counts / self.counts.sum()
         mapped = self.line_of >= 0
@@ -160,8 +164,7 @@ class Repairer:
         if target:
             self.targets, self.goal = target.within_patterns(self.sources, self.source)
             check_cells(len(self.targets), grid.names)
-        power = _POWERS[settings.distance]
-        self.cost = grid.distances(self.sources, self.targets, power, self._weights())
+        self.cost = self._cost_from(self.sources)
         self._last: TransportResult | None = None
 
     def _values(self, number: int, column: Column, own: Placed, spare: Placed | None) -> Values:
@@ -170,14 +173,15 @@ class Repairer:
             return Spellings.of(bins, column)
         return Quantiles.of(bins, column, own, spare)
 
-    def _weights(self) -> list[float]:
+    def _cost_from(self, cells: np.ndarray) -> np.ndarray:
         given = {fold(name): weight for name, weight in (self.settings.weights or {}).items()}
         if idle := set(given) - set(map(fold, self.grid.names)):
             raise InputError(
                 f"There is a weight for {listing(idle)}, but the repaired columns are "
                 f"{listing(self.grid.names)}."
             )
-        return [given.get(fold(name), 1.0) for name in self.grid.names]
+        weights = [given.get(fold(name), 1.0) for name in self.grid.names]
+        return self.grid.distances(cells, self.targets, _POWERS[self.settings.distance], weights)
 
     @cached_property
     def _by_pattern(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -241,12 +245,17 @@ class Repairer:
         )
 
     def _outcome(self, moves: np.ndarray) -> Outcome:
-        flow = moves * self.source[:, None]
-        stays = np.ones(flow.shape, dtype=bool)
-        for a, b in zip(self.sources.T, self.targets.T, strict=True):
-            stays &= a[:, None] == b
-        cost = float(flow[flow > 0] @ self.cost[flow > 0])
-        return Outcome(largest_distance(self._repaired(moves)[1]), float(flow[~stays].sum()), cost)
+        """Over the rows' own cells: one that the table lacks is left whatever the plan."""
+        moved = cost = 0.0
+        own_cells, own_lines, own_shares = self.own
+        for start in range(0, len(own_cells), _BLOCK):
+            part = slice(start, start + _BLOCK)
+            cells, lines, shares = own_cells[part], own_lines[part], own_shares[part]
+            cells = np.where(cells == UNSEEN, self.sources[lines], cells)
+            flow = moves[lines] * shares[:, None]
+            moved += float(flow[(cells[:, None] != self.targets).any(axis=2)].sum())
+            cost += float(flow[flow > 0] @ self._cost_from(cells)[flow > 0])
+        return Outcome(largest_distance(self._repaired(moves)[1]), moved, cost)
 
     def _baseline(self, distance: float) -> Outcome:
         """Shuffling needs no population table: a share of the rows draws a cell at random."""
@@ -275,6 +284,11 @@ class Repairer:
         asked, warnings = settings.to_dict(), [*self.population.notes]
         if self.mismatch.warning:
             warnings.append(self.mismatch.warning)
+        if self.unoccupied > _NOTABLE:
+            warnings.append(
+                f"Up to {percent(self.unoccupied)} of a group in the population table is in cells "
+                "where you have no row. Later rows there will be moved out, so fit on more rows."
+            )
         if settings.tighten:
             if error is None:
                 raise InputError(

@@ -1,8 +1,8 @@
 """Population tables as files: typed from a census, or written by `table stats`."""
 
-import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -13,70 +13,13 @@ from fairwright.data.cells import Grid, sum_rows, unique_cells
 from fairwright.data.column import Column
 from fairwright.data.groups import lookalike_warnings
 from fairwright.data.population import Population
-from fairwright.data.text import factorize, fold, trim
-from fairwright.errors import InputError, counted, listing, quote, suggestion
-from fairwright.io import Source
-from fairwright.io.layout import is_total
+from fairwright.data.text import factorize, fold
+from fairwright.errors import InputError, counted, listing, quote
+from fairwright.io.reader import Chunk
 from fairwright.io.writer import unescape
+from fairwright.table.census_layout import AMOUNTS, Layout, is_everyone, refuse_foreign
 
-AMOUNTS = ("count", "share", "percent")
-RESERVED = ("group", *AMOUNTS)
 _ROUNDING = 0.03  # how far typed shares may be from adding up
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What the columns of a population table are."""
-
-    table: Source
-    features: dict[str, str]  # the data's name for a binned column → the table's
-    group: str | None  # None if each group has a column of its own
-    amounts: tuple[str, ...]
-    complete: bool  # no column is summed over, so no cell may be listed twice
-    foreign: tuple[str, ...]  # columns that the data lacks: harmless if they tell no rows apart
-    data: Source
-
-
-def find_layout(table: Source, data: Source, columns: Sequence[str] | None = None) -> Layout:
-    """Match the table's columns with the data's. `columns` sums over the table's others."""
-    group = table.lookup("group")
-    amounts = [found for name in AMOUNTS if (found := table.lookup(name))]
-    named = [name for name, text in zip(table.columns, table.written, strict=True) if trim(text)]
-    rest = [name for name in named if name != group and name not in amounts]
-    if group and not amounts:
-        raise InputError(
-            f"{table.name} has a 'group' column but no 'count' or 'share', so it is no population "
-            f"table. Its columns are {listing(table.columns)}. `table stats` writes one."
-        )
-    if amounts:
-        binned, amounts = rest, amounts[:1]
-    else:
-        binned = [name for name in rest if data.lookup(unescape(name))]
-        amounts = [name for name in rest if name not in binned and not is_total(name)]
-    wanted = [fold(name) for name in columns or ()]
-    used = [name for name in binned if not wanted or fold(unescape(name)) in wanted]
-    if len(used) < len(wanted):
-        raise InputError(
-            f"{table.name} does not have all of the columns {listing(columns or ())}. "
-            f"Its binned columns are {listing(binned)}."
-        )
-    if not used or not amounts:
-        hint = suggestion(rest[0], data.columns) if rest and not used else ""
-        raise InputError(
-            f"The population table {table.name} does not fit {data.name}: its columns are "
-            f"{listing(table.columns)}.{hint} It needs binned columns that the data also has, "
-            "and either 'group' with 'count' or 'share', or one column per group."
-        )
-    foreign = tuple(name for name in used if not data.lookup(unescape(name)))
-    if foreign and (wanted or len(foreign) == len(used)):
-        _refuse_foreign(table, data, foreign[0])
-    pairs = [(data.find(unescape(name)), name) for name in used if name not in foreign]
-    features = dict(sorted(pairs, key=lambda pair: fold(pair[0])))
-    return Layout(table, features, group, tuple(amounts), len(used) == len(binned), foreign, data)
-
-
-def _refuse_foreign(table: Source, data: Source, name: str) -> None:
-    data.find(unescape(name), f", which the population table {table.name} bins, so it does not fit")
 
 
 def read_population(layout: Layout, numeric: Collection[str]) -> Population:
@@ -89,7 +32,9 @@ def read_population(layout: Layout, numeric: Collection[str]) -> Population:
     totals = np.zeros(whole.frame.height, dtype=bool)
     for name in labelled:
         index, names = factorize(whole.frame[name])
-        totals |= np.array([*map(is_total, names), False])[index]
+        totals |= np.array([*map(is_everyone, names), False])[index]
+    if not layout.group:
+        totals |= _unnamed_totals(whole, layout)
     if totals.all():
         raise InputError(f"{table.name} has only rows of totals. List the cells themselves.")
     if totals.any():
@@ -113,6 +58,7 @@ def read_population(layout: Layout, numeric: Collection[str]) -> Population:
 
     mass = sum_rows(index, len(cells), amounts)
     percent = any(whole[name].text().str.ends_with("%").any() for name in layout.amounts)
+    groups, mass = _checked_groups(layout, groups, mass, notes)
     is_counted, joint = _kind(layout, mass, groups, percent=percent)
     filled, order = mass.any(axis=1), np.argsort(groups)
     return Population(
@@ -132,19 +78,25 @@ def _bins(column: Column, numeric: bool, notes: list[str]) -> tuple[Bins, np.nda
     labels = [unescape(label) for label in labels]
     if not labels:
         raise InputError(f"{column.place} names no bin. Fill it in, or remove the column.")
-    if not numeric:
+    if not numeric or any(re.fullmatch("0[0-9]+", label) for label in labels):
         categories = Categories.of(labels)
         notes += lookalike_warnings(labels, "population table's values")
         return categories, np.append(categories.find(labels), MISSING)[index]
-    mark = column.decimals.forced or column.decimals.assumed or "."
+    decimals = column.decimals
+    mark = decimals.forced or ("." if decimals.plain else decimals.guess(has_comma=False))
     spans: list[Span] = []
     for number, label in enumerate(labels):
-        if (span := parse_bin(label, mark)) is None:
+        span, row = parse_bin(label, mark or "."), int(np.argmax(index == number))
+        if mark is None and span != parse_bin(label, ","):
+            fix = "Its mark may separate decimals or thousands: give --decimal point or comma."
+            raise column.error(row, "a bin that reads only one way", fix)
+        if span is None:
             raise column.error(
-                int(np.argmax(index == number)),
+                row,
                 "a bin of numbers, such as 26-35, <26, 56+ or [26, 36)",
                 "The data holds numbers in this column, so the table does not fit it. Correct the "
-                "label (a spreadsheet may have made a date of it), or use --categorical.",
+                "label (a spreadsheet may have made a date of it), empty it if it stands for "
+                "missing values, remove the row if it is a note, or use --categorical.",
             )
         spans.append(span)
     intervals = Intervals.from_spans(dict(zip(spans, labels, strict=True)), column.place, notes)
@@ -152,7 +104,7 @@ def _bins(column: Column, numeric: bool, notes: list[str]) -> tuple[Bins, np.nda
     return intervals, np.array([*(code[span] for span in spans), MISSING])[index]
 
 
-def _amounts(column: Column, skipped: np.ndarray) -> np.ndarray:
+def _figures(column: Column) -> np.ndarray:
     if column.cells.dtype in (pl.String, pl.Object):
         text = column.text()
         # Where every cell is a whole number if 1,234 is one, these are people and not decimals.
@@ -161,7 +113,11 @@ def _amounts(column: Column, skipped: np.ndarray) -> np.ndarray:
             if whole.all() and not column.decimals.forced:
                 text = text.str.replace_all(mark, "", literal=True)
         column = replace(column, cells=text.str.strip_suffix("%"))
-    values, _ = column.read_numbers()
+    return column.read_numbers()[0]
+
+
+def _amounts(column: Column, skipped: np.ndarray) -> np.ndarray:
+    values = _figures(column)
     fix = (
         "Write 0 for an empty cell. If this is a binned column, the data has none of its name, "
         "and the table does not fit it."
@@ -173,12 +129,44 @@ def _amounts(column: Column, skipped: np.ndarray) -> np.ndarray:
     return np.where(skipped, 0.0, values)
 
 
+def _unnamed_totals(whole: Chunk, layout: Layout) -> np.ndarray:
+    """In a table with a column per group, a row without labels that is the sum of the others."""
+    blank = np.all([whole[name].text().is_null() for name in layout.features.values()], axis=0)
+    if not blank.any():
+        return blank
+    amounts = np.stack([_figures(whole[name]) for name in layout.amounts], axis=1)
+    return blank & np.isclose(2 * amounts, np.nansum(amounts, axis=0), rtol=0.01).all(axis=1)
+
+
+def _checked_groups(
+    layout: Layout, groups: list[str], mass: np.ndarray, notes: list[str]
+) -> tuple[list[str], np.ndarray]:
+    """Leave out a group that is the sum of the others, and point to any that looks like a slip."""
+    name = layout.table.name
+    whole = np.isclose(2 * mass, mass.sum(axis=1, keepdims=True), rtol=0.002).all(axis=0)
+    if len(groups) > 2 and whole.sum() == 1:
+        notes.append(f"{name}: left out {quote(groups[whole.argmax()])}, the sum of the others.")
+        groups, mass = [g for g, out in zip(groups, whole, strict=True) if not out], mass[:, ~whole]
+    for group, column in zip(groups, mass.T, strict=True):
+        stray = np.count_nonzero(column) == 1
+        if (
+            len(groups) > 2
+            and len(mass) > 2
+            and (stray or (column == np.arange(len(mass)) + 1).all())
+        ):
+            notes.append(
+                f"{name}: {quote(group)} is read as a group, but may be a typing error or a column "
+                "of row numbers. The repair is made to even it out too."
+            )
+    return groups, mass
+
+
 def _refuse_repeats(layout: Layout, rows: np.ndarray, keys: np.ndarray) -> None:
     seen: dict[int, int] = {}
     for row, key in zip(rows.tolist(), keys[rows].tolist(), strict=True):
         if seen.setdefault(key, row) != row:
             if layout.foreign:
-                _refuse_foreign(layout.table, layout.data, layout.foreign[0])
+                refuse_foreign(layout.table, layout.data, layout.foreign[0])
             raise InputError(
                 f"{layout.table.name}, data rows {seen[key] + 1} and {row + 1} are for the same "
                 "cell and group. Add them up, or remove one."
@@ -210,14 +198,17 @@ def _kind(
             f"{table.name} seems to give each cell's make-up by group: every cell adds up to the "
             "whole. Give counts instead, or each group's shares over the cells."
         )
-    if not (percent or name in AMOUNTS or math.isclose(totals.sum(), 1, rel_tol=_ROUNDING)):
-        return True, True
+    whole = bool((mass % 1 == 0).all())
+    mistyped = any(map(add_up, totals)) and totals.max() < 10 * totals.min()
+    if not (percent or name in AMOUNTS or mistyped or (not whole and mass.max() <= 100)):
+        return whole, True
     if add_up(totals.sum(keepdims=True)):
         return False, True
     sums = ", ".join(f"{quote(g)} {total:.4g}" for g, total in zip(groups, totals, strict=True))
     raise InputError(
         f"{table.name}: the shares add up to {sums}. They must add up to 1 or 100%, in each "
-        "group or over all of them: look for a missing row or a typing error."
+        "group or over all of them: look for a missing row or a typing error. If they are "
+        "counts, list them in the columns 'group' and 'count'."
     )
 
 

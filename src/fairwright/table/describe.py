@@ -181,7 +181,7 @@ def describe_apply(result: ApplyResult) -> Summary:
 def _repair_finding(result: RepairResult) -> Iterator[str]:
     fit, tally, columns = result.fit, result.tally, result.settings["columns"]
     before, after = figure(fit.before), figure(fit.after.distance)
-    if fit.solution is None:
+    if fit.solution is None and not tally.moved and before == after:
         yield f"There is nothing to move: on {series(columns)}, the groups' distance is {after}."
     else:
         verb = "brings" if fit.after.distance < fit.before - 1e-9 else "does not help: it takes"
@@ -190,7 +190,9 @@ def _repair_finding(result: RepairResult) -> Iterator[str]:
             f"{before} to {after}, and moves {percent(tally.moved / tally.rows)} of the "
             f"{counted(tally.rows, 'row')} to another bin."
         )
-        if fit.baseline.cost > 1.01 * fit.after.cost:
+        if fit.solution is None:
+            yield "The limit is met by treating cells that the table or the rows lack as others."
+        elif fit.baseline.cost > 1.01 * fit.after.cost:
             yield (
                 f"Its average move costs {figure(fit.after.cost)}. Shuffling values at random "
                 f"until the groups are as close would cost {figure(fit.baseline.cost)}."
@@ -200,6 +202,7 @@ def _repair_finding(result: RepairResult) -> Iterator[str]:
                 "It does no better than shuffling values at random, which gets the groups as close "
                 f"at a cost of {figure(fit.baseline.cost)}, against {figure(fit.after.cost)}."
             )
+    yield f"The groups are those of the population table: {series(fit.population.groups)}."
     if fit.stale:
         yield "These distances are the population table's, and your rows differ from it."
     yield from _measured(tally)

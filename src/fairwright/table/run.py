@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairwright.data.bins import Categories
 from fairwright.data.frames import with_columns
 from fairwright.data.population import Population
-from fairwright.errors import InputError
+from fairwright.errors import InputError, listing
 from fairwright.io import ReadOptions, Source, check_outputs, open_table, write_table
 from fairwright.io.atomic import FilePath
 from fairwright.io.reader import Chunk, as_names, join_frames
@@ -17,10 +18,16 @@ from fairwright.io.writer import output_format
 from fairwright.summary import Origin, Reportable, Summary
 from fairwright.table.application import Application, Tally
 from fairwright.table.blind_transport import Repairer, RepairFit, RepairSettings
-from fairwright.table.census import RESERVED, find_layout, read_population
+from fairwright.table.census import read_population
+from fairwright.table.census_layout import AMOUNTS, RESERVED, find_layout
 from fairwright.table.repair_map import RepairMap
 from fairwright.table.stats import StatsResult
 from fairwright.table.target import read_target
+
+NO_ID = (
+    "The rows have no id, so each one's draw depends on its position, and small batches repeat "
+    "the same few draws, which voids the promise. Name a column of ids with --id (id= in Python)."
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,8 +73,14 @@ def open_with_population(
     Each is needed to read the other: the table says which columns to look for, and the data says
     which of them hold numbers.
     """
+    columns, categorical = as_names(columns), as_names(categorical)
+    if isinstance(stats, StatsResult) and (columns or categorical):
+        grid = stats.population.grid
+        pairs = zip(grid.names, grid.bins, strict=True)
+        categorical += [name for name, bins in pairs if isinstance(bins, Categories)]
+        stats = stats.table()
     if isinstance(stats, StatsResult):
-        stats = stats.table() if columns or categorical else stats.population
+        stats = stats.population
     if isinstance(stats, Population):
         source = open_table(table, [*stats.grid.names, *wanted], options)
         need = ", which the population table bins"
@@ -75,9 +88,14 @@ def open_with_population(
     # The data's separator, sheet and encoding say nothing about another file.
     shared = ReadOptions(decimal=options.decimal) if options else None
     census = open_table(stats, RESERVED, shared, allow_totals=True)
+    if not census.lookup("group") and any(map(census.lookup, AMOUNTS)):
+        raise InputError(
+            f"The population table {census.name} has no column 'group'. Give that name to the one "
+            f"that holds the groups; its columns are {listing(census.columns)}."
+        )
     hints = [name for name in census.columns if name.lower() not in RESERVED]
     source = open_table(table, [*hints, *wanted], options)
-    layout = find_layout(census, source, as_names(columns))
+    layout = find_layout(census, source, columns)
     whole, coded = source.whole(layout.features), source.find_all(categorical)
     numeric = [name for name in layout.features if name not in coded and whole[name].is_numeric()]
     return whole, read_population(layout, numeric)
@@ -214,11 +232,8 @@ def _apply(
         repaired = with_columns(table, changed, np.concatenate(rows) if weight_column else None)
     tally = job.tally()
     warnings = [*source.notes, *tally.warnings]
-    if job.id is None and job.index is None:
-        warnings.append(
-            "The rows have no id, so each one's draw depends on its position. To give a person "
-            "the same result in any order or batch, name a column with --id."
-        )
+    if job.id is None and job.index is None and not weight_column:
+        warnings.append(NO_ID)
     return ApplyResult(
         map=repair,
         repaired=repaired,

@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 from fairwright.data.bins import Bins, Categories, Intervals, numbers_to_bin
 from fairwright.data.cells import Grid, sum_rows, unique_cells
 from fairwright.data.column import Column
-from fairwright.data.frames import aligned, columns_of, is_table
+from fairwright.data.frames import aligned, attributes_of, columns_of
 from fairwright.data.groups import lookalike_warnings, read_groups
 from fairwright.data.population import Population, largest_distance
 from fairwright.data.text import factorize, fold
@@ -22,7 +22,8 @@ from fairwright.io.atomic import FilePath
 from fairwright.io.reader import Chunk, as_names
 from fairwright.solvers import MAX_CELLS
 from fairwright.summary import Reportable, Summary
-from fairwright.table.census import RESERVED, population_frame
+from fairwright.table.census import population_frame
+from fairwright.table.census_layout import RESERVED
 
 NOT_FEATURES = ("id", "label", "split", "group")
 MAX_GROUPS = 50
@@ -110,9 +111,10 @@ class Binning:
 
     def bins_of(self, column: Column) -> Bins:
         spec = self.bins.get(column.name)
-        if column.name in self.categorical or (spec in (None, "all") and not column.is_numeric()):
+        has_cuts = not (spec is None or (isinstance(spec, str) and spec == "all"))
+        if column.name in self.categorical or not (has_cuts or column.is_numeric()):
             bins: Bins = Categories.of(factorize(column.cells)[1])
-        elif spec is None or spec == "all":
+        elif spec is None or not has_cuts:
             bins = Intervals.from_numbers(numbers_to_bin(column), None if spec else self.n_bins)
         else:
             name = f"Each cut of {quote(column.name)}"
@@ -180,12 +182,14 @@ def population_stats(
     if attributes:
         members = [whole[name] for name in attributes]
     else:
-        given = sensitive_features
-        parts = columns_of(given, "sensitive_features") if is_table(given) else {"groups": given}
+        parts = attributes_of(sensitive_features)
         first = whole.frame[:, 0] if source.path else columns_of(table, "table")[source.columns[0]]
         *series, _ = aligned({**parts, "the table": first}).values()
         members = [Column(cells.name, cells) for cells in series]
     codes, names = read_groups(members).known()
+    if not attributes and not binning.columns:  # the table may hold the groups too
+        copies = [c.name for c in whole.columns() if any(_same_groups(c, m) for m in members)]
+        binning = replace(binning, exclude=(*binning.exclude, *copies))
     result = count_population(whole, codes, names, binning, check_whole("min_count", min_count))
     population = result.population
     notes = (*source.notes, *population.notes)
@@ -195,6 +199,13 @@ def population_stats(
         settings={"group": [column.name for column in members], **result.settings},
         path=source.path,
     )
+
+
+def _same_groups(column: Column, groups: Column) -> bool:
+    """Whether a column is the groups under other names."""
+    codes = np.stack([factorize(column.cells)[0], factorize(groups.cells)[0]], axis=1)
+    pairs = unique_cells(codes[(codes >= 0).all(axis=1)])[0]
+    return all(len(np.unique(side)) == len(pairs) for side in pairs.T)
 
 
 def count_population(
@@ -292,8 +303,8 @@ def _unsuitable(column: Column, notes: list[str]) -> str | None:
         notes.append(f"A column was passed over. {error}")
         return "has a cell that is no number"
     values = np.unique(numbers[~np.isnan(numbers)])
-    if np.isin(values, (0, 1)).all():
-        return "0/1, like an outcome"
+    if len(values) <= 2:
+        return "two values, like an outcome"
     if len(values) == len(numbers) and (np.diff(values) == 1).all():
         return "numbers the rows"
     return None

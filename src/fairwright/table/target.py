@@ -11,7 +11,8 @@ from fairwright.data.cells import Grid, patterns, unique_cells
 from fairwright.data.text import fold
 from fairwright.errors import InputError, listing, quote
 from fairwright.io import Source, open_table
-from fairwright.table.census import AMOUNTS, RESERVED, find_layout, read_population
+from fairwright.table.census import read_population
+from fairwright.table.census_layout import AMOUNTS, RESERVED, find_layout
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,13 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairwright.data.frames import is_pandas
 from fairwright.errors import FairwrightWarning, InputError, check_whole
 from fairwright.io.atomic import FilePath
 from fairwright.table.blind_transport import RepairSettings
-from fairwright.table.run import apply_repair, fit_repair, open_with_population
+from fairwright.table.run import NO_ID, apply_repair, fit_repair, open_with_population
 from fairwright.table.stats import BinSpec, population_stats
+
+_SMALL_BATCH = 200  # larger ones are spared the warning about ids, as a matrix has none
 
 
 class BlindTransport(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -128,10 +129,8 @@ class BlindTransport(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if not hasattr(X, "columns") and not isinstance(X, Mapping):
             validate_data(self, X, reset=False, skip_check_array=True)
         result = apply_repair(self.map_, X, split=split)
-        _warn(result.tally.warnings)
-        positional = not is_pandas(X) or list(X.index[:1]) == [0]
-        if result.settings["id"] is None and positional and result.tally.rows == 1 and not split:
-            _warn(["A lone row without an id always gets the same draw, which voids the promise."])
+        small = result.tally.rows < _SMALL_BATCH
+        _warn([warning for warning in result.warnings if small or warning != NO_ID])
         return result.repaired
 
     def __sklearn_tags__(self) -> Any:

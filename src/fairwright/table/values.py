@@ -9,7 +9,7 @@ import polars as pl
 from fairwright.data.bin_labels import Span
 from fairwright.data.bins import Categories, Intervals, Placed
 from fairwright.data.column import Column
-from fairwright.data.text import factorize, fold, from_values, spelled
+from fairwright.data.text import factorize, fold, from_values, spelled, value_text
 from fairwright.summary import plain_number
 
 MAX_KNOTS = 512  # quantiles kept per bin
@@ -125,8 +125,12 @@ def rewritten(cells: pl.Series, rows: np.ndarray, new: pl.Series) -> pl.Series:
         return cells
     if dtype == pl.Object:
         values = cells.to_list()
+        own = {value_text(value): value for value in values}  # such as dates, or pandas intervals
         for row, value in zip(rows.tolist(), new, strict=True):
-            values[row] = int(value) if isinstance(value, float) and value.is_integer() else value
+            if isinstance(value, float):
+                values[row] = int(value) if value.is_integer() else value
+            else:
+                values[row] = own.get(value_text(value), value)
         return from_values(cells.name, values)
     typed = _in_type(new, dtype)
     if typed is None:  # widen: to floats for numbers, and to text for the rest

@@ -13,11 +13,11 @@ from fairwright.auditing import audit
 from fairwright.data.cells import patterns, unique_cells
 from fairwright.data.draws import row_keys
 from fairwright.data.groups import read_groups
-from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, unused_warnings
+from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, outcome_warnings
 from fairwright.data.population import Population, largest_distance
 from fairwright.data.splits import stratified_split
 from fairwright.data.text import fold
-from fairwright.errors import InputError, check_whole, counted, listing
+from fairwright.errors import InputError, check_whole, counted, listing, quote
 from fairwright.io import ReadOptions, open_table
 from fairwright.io.reader import Chunk, as_names
 from fairwright.progress import progress
@@ -29,6 +29,7 @@ from fairwright.workflows.comparison import BOUNDS, ComparisonResult, Figures, M
 from fairwright.workflows.models import Forest, OwnModel, Predict, is_fitted, typed
 
 _TRAIN_SHARE = 0.6
+_FEW = 30
 _MIN_ROWS = 5  # in each of two groups, and under each label
 
 
@@ -125,7 +126,7 @@ def compare_table(
     source = open_table(table, [*as_names(group), label, *as_names(columns)], options)
     attributes, label = source.find_all(group), source.find(label)
     barred = [*attributes, label, *source.find_all(exclude)]
-    if features is None and hasattr(model, "feature_names_in_") and is_fitted(model):
+    if not as_names(features) and hasattr(model, "feature_names_in_") and is_fitted(model):
         features = list(model.feature_names_in_)
     usual = [n for n in source.columns if n not in barred and fold(n) not in NOT_FEATURES]
     features = source.find_all(features) or usual
@@ -196,10 +197,16 @@ def compare_table(
                 fit = repairer.fit(repairer.with_budget(budget))
                 found[budget].append(split.measure(split.transported(fit)))
 
-    warnings = [*source.notes, *unused_warnings(outcomes.named, [outcomes]), *fits[0].warnings]
+    warnings = [*source.notes, *outcome_warnings(outcomes.named, [outcomes]), *fits[0].warnings]
     if unlabelled := len(labels) - len(usable):
         warnings.append(
             f"Left out of the comparison: {counted(unlabelled, 'row')} without a label."
+        )
+    held_out = np.bincount(groups[rows] + 1, minlength=len(names) + 1)[1:]
+    if few := [f"{quote(g)} ({n})" for g, n in zip(names, held_out, strict=True) if n < _FEW]:
+        warnings.append(
+            f"Each split holds out very few rows of {', '.join(few)}. The smallest groups tend to "
+            "set the ratio and the distance, by chance: join them with others, or blank them out."
         )
     share = float(labels[usable].mean())
     return ComparisonResult(
