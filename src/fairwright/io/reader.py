@@ -40,6 +40,11 @@ class Chunk:
     def columns(self, names: Iterable[str] | None = None) -> list[Column]:
         return [self[name] for name in (self.frame.columns if names is None else names)]
 
+    def select(self, names: Iterable[str]) -> "Chunk":
+        """By name alone: Polars' own `select` would read some names as patterns."""
+        frame = pl.DataFrame([self.frame[name] for name in names])
+        return Chunk(frame, self.rows_before, self.source)
+
     def take(self, rows: np.ndarray) -> "Chunk":
         return Chunk(self.frame[rows], 0, self.source)
 
@@ -103,7 +108,7 @@ class Source:
         with progress(f"Reading {self.name}") as show:
             for frame in self.read(keep):
                 if frame.height:
-                    yield Chunk(pl.DataFrame([frame[name] for name in keep]), rows, self)
+                    yield Chunk(frame, rows, self).select(keep)
                     rows += frame.height
                     show(counted(rows, "row"))
         if not rows:

@@ -1,93 +1,29 @@
 """The published comparison of feature repairs, and their trade-off curve, on any table."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from fairwright.auditing import audit
-from fairwright.data.cells import patterns, unique_cells
-from fairwright.data.draws import row_keys
 from fairwright.data.groups import read_groups
 from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, outcome_warnings
-from fairwright.data.population import Population, largest_distance
-from fairwright.data.splits import stratified_split
+from fairwright.data.population import Population
 from fairwright.data.text import fold
 from fairwright.errors import InputError, check_whole, counted, listing, quote
 from fairwright.io import ReadOptions, open_table
-from fairwright.io.reader import Chunk, as_names
+from fairwright.io.reader import as_names
 from fairwright.progress import progress
-from fairwright.table.barycentre import barycentre
-from fairwright.table.blind_transport import Repairer, RepairFit, RepairSettings
+from fairwright.table.blind_transport import RepairFit, RepairSettings
 from fairwright.table.run import open_with_population
-from fairwright.table.stats import NOT_FEATURES, Binning, BinSpec, check_groups, count_population
-from fairwright.workflows.comparison import BOUNDS, ComparisonResult, Figures, MethodResult
-from fairwright.workflows.models import Forest, OwnModel, Predict, is_fitted, typed
+from fairwright.table.stats import NOT_FEATURES, Binning, BinSpec, check_groups
+from fairwright.workflows.comparison import ComparisonResult, Figures, MethodResult
+from fairwright.workflows.models import Forest, OwnModel, is_fitted, typed
+from fairwright.workflows.trial import Trial
 
-_TRAIN_SHARE = 0.6
 _FEW = 30
 _MIN_ROWS = 5  # in each of two groups, and under each label
-
-
-@dataclass(frozen=True)
-class _Split:
-    """The held-out rows of one split, with the model and the repair that were fitted for it."""
-
-    rows: np.ndarray
-    test: Chunk  # the repaired columns
-    groups: np.ndarray
-    names: Sequence[str]
-    labels: np.ndarray
-    predict: Predict
-    repairer: Repairer
-    seed: int
-
-    def measure(self, replaced: Sequence[pl.Series]) -> Figures:
-        members = pl.Series([*self.names, None]).gather(self.groups)
-        result = audit(self.predict(self.rows, replaced), members, self.labels)
-        known = self.groups >= 0
-        _, cell = unique_cells(self._codes(replaced)[known])
-        _, member = np.unique(self.groups[known], return_inverse=True)
-        counts = np.zeros((cell.max() + 1, member.max() + 1))
-        np.add.at(counts, (cell, member), 1)
-        overall = ("macro_f1", "micro_f1", "weighted_f1", "selection_rate")
-        return {
-            "impact_ratio": result.impact_ratio.value,
-            "parity_gap": result.parity_gap.value,
-            "total_variation": largest_distance(counts / counts.sum(axis=0)),
-            **{name: result.overall.rates[name].value for name in overall},
-        }
-
-    def _codes(self, replaced: Sequence[pl.Series]) -> np.ndarray:
-        chunk = replace(self.test, frame=self.test.frame.with_columns(replaced))
-        pairs = zip(self.repairer.grid.bins, chunk.columns(), strict=True)
-        return np.stack([bins.place(column).codes for bins, column in pairs], axis=1)
-
-    def transported(self, fit: RepairFit) -> list[pl.Series]:
-        keys = row_keys(pl.Series(self.rows).cast(pl.String))
-        return fit.map.draw(fit.map.locate(self.test.columns()), keys, self.seed).cells
-
-    def repairs(self, chosen: RepairFit) -> Iterator[tuple[str, Sequence[pl.Series]]]:
-        rng, repairer = np.random.default_rng(self.seed), self.repairer
-
-        def bounded(bound: float) -> list[pl.Series]:
-            limit = replace(repairer.settings, bound=bound, max_tv=None, tighten=False)
-            return self.transported(repairer.fit(limit))
-
-        yield "none", ()
-        yield "plain", bounded(math.inf)
-        yield "barycentre", barycentre(self.test.columns(), repairer.grid.bins, self.groups, rng)
-        for name, bound in BOUNDS.items():
-            yield name, bounded(bound)
-        yield "repair", self.transported(chosen)
-        pattern, order = patterns(self._codes(())), np.arange(len(self.rows))
-        for number in range(pattern.max() + 1):  # like a repair, it keeps missing values missing
-            order[pattern == number] = rng.permutation(order[pattern == number])
-        yield "shuffle", self.test.frame[order].get_columns()
 
 
 def compare_table(
@@ -161,11 +97,22 @@ def compare_table(
     if source.path or model is None:
         table = typed(whole, numeric)
         whole = replace(whole, frame=table)
-    whole = replace(whole, frame=pl.DataFrame([whole.frame[name] for name in features]))
+    whole = whole.select(features)
     judge = (
         Forest(whole, features, numeric)
         if model is None
         else OwnModel(model, table, features, outcomes.named)
+    )
+
+    trial = Trial(
+        features=whole,
+        groups=groups,
+        names=names,
+        labels=labels,
+        model=judge,
+        population=population,
+        binning=binning,
+        settings=checked,
     )
 
     found: dict[str | float, list[Figures]] = defaultdict(list)
@@ -173,21 +120,8 @@ def compare_table(
     with progress("Comparing") as show:
         for number, own_seed in enumerate(seeds.tolist(), 1):
             show(f"split {number} of {splits}")
-            strata, rng = (2 * groups + labels)[usable], np.random.default_rng(own_seed)
-            held = stratified_split(strata, (_TRAIN_SHARE, 1 - _TRAIN_SHARE), rng) == 1
-            train, rows = usable[~held], usable[held]
-            census = (
-                population
-                or count_population(whole.take(train), groups[train], names, binning).population
-            )
-            test = replace(
-                whole, frame=pl.DataFrame([whole.frame[n][rows] for n in census.grid.names])
-            )
-            repairer = Repairer(test.columns(), census, checked)
-            predict = judge.train(train, labels[train], own_seed)
-            split = _Split(
-                rows, test, groups[rows], names, labels[rows], predict, repairer, own_seed
-            )
+            split = trial.split(own_seed)
+            repairer = split.repairer
             if not fits:
                 budgets = repairer.curve_budgets()
             fits.append(repairer.fit())
@@ -202,7 +136,7 @@ def compare_table(
         warnings.append(
             f"Left out of the comparison: {counted(unlabelled, 'row')} without a label."
         )
-    held_out = np.bincount(groups[rows] + 1, minlength=len(names) + 1)[1:]
+    held_out = np.bincount(split.groups + 1, minlength=len(names) + 1)[1:]
     if few := [f"{quote(g)} ({n})" for g, n in zip(names, held_out, strict=True) if n < _FEW]:
         warnings.append(
             f"Each split holds out very few rows of {', '.join(few)}. The smallest groups tend to "
