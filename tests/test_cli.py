@@ -109,6 +109,16 @@ def test_the_format_and_the_chunk_size_change_no_row(cli, folder, monkeypatch, e
         assert pl.read_csv(name).equals(pl.read_csv("plain.csv"))
 
 
+@pytest.mark.parametrize("extension", ["csv", "xlsx", "parquet", "jsonl"])
+def test_column_names_are_never_patterns(cli, extension):
+    rows = "".join(f"{n % 5 + n % 2},{n % 3},{n % 2}\n" for n in range(90))
+    Path("in.csv").write_text(f"^g.*$,*,g\n{rows}")
+    cli("table", "stats", "in.csv", "--group", "g", "--columns", "^g.*$", "-o", "stats.csv")
+    cli("table", "repair", "in.csv", "--stats", "stats.csv", "-o", f"out.{extension}")
+    found = cli("audit", f"out.{extension}", "--group", "*", "--score", "^g.*$", "--json").json
+    assert [group["n"] for group in found["groups"]] == [30] * 3
+
+
 def test_the_audits_table_escapes_formulas(cli):
     Path("in.csv").write_text("g,d\n=cmd(),1\n=cmd(),0\nb,1\n")
     cli("audit", "in.csv", "--group", "g", "--decision", "d", "-o", "rates.csv")

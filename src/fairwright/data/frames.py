@@ -17,8 +17,15 @@ def is_pandas(value: Any) -> bool:
     return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
 
 
+def is_pattern(name: str) -> bool:
+    """Whether Polars would take a column's name for a pattern that matches others."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
+
+
 def to_series(values: Any, name: str) -> pl.Series:
     """A list, array or series of any library as a Polars series."""
+    if is_pattern(name):
+        raise InputError(f"A column in memory cannot be called {name!r}. Rename it.")
     if isinstance(values, pl.Series):
         return values.alias(name)
     if hasattr(values, "columns") or hasattr(values, "levels"):

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from fairwright.data.frames import is_pattern
 from fairwright.data.text import as_text, fold, from_values, spelled, trim, value_text
 from fairwright.errors import InputError, counted, quote
 
@@ -44,6 +45,7 @@ def unique_names(written: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
     for number, text in enumerate(written, 1):
         name = trim(text) or f"column {number}"
+        name += " " * is_pattern(name)
         while name in names:
             name = f"{name} ({number})"
         names[name] = None

@@ -41,9 +41,7 @@ class Chunk:
         return [self[name] for name in (self.frame.columns if names is None else names)]
 
     def select(self, names: Iterable[str]) -> "Chunk":
-        """By name alone: Polars' own `select` would read some names as patterns."""
-        frame = pl.DataFrame([self.frame[name] for name in names])
-        return Chunk(frame, self.rows_before, self.source)
+        return Chunk(self.frame.select(list(names)), self.rows_before, self.source)
 
     def take(self, rows: np.ndarray) -> "Chunk":
         return Chunk(self.frame[rows], 0, self.source)
