@@ -151,10 +151,6 @@ def _further_findings(result: AuditResult) -> Iterator[str]:
     yield rows
 
 
-def _listed(audit: GroupAudit) -> list[GroupRates]:
-    return [*audit.groups, *filter(None, [audit.unknown_group])]
-
-
 def _charted(audit: GroupAudit) -> tuple[list[GroupRates], str]:
     """The groups that a chart has room for, and a remark for its title if that is not all."""
     groups = sorted(audit.groups, key=lambda group: group.selection_rate.value or 0, reverse=True)
@@ -181,7 +177,7 @@ def _selection(result: AuditResult, audit: GroupAudit, title: str) -> Section:
     ratio = f"Ratio to {audit.reference}" if audit.reference else "Ratio"
     rows: list[list[Cell]] = [
         [group.group, group.n, group.selected, group.selection_rate, group.rates.get("ratio")]
-        for group in _listed(audit)
+        for group in audit.with_unknown
     ]
     size = "People" if result.counts.design.weighting == "frequency" else "Rows"
     table = Table(["Group", size, "Selected", "Selection rate", ratio], rows, [threshold])
@@ -217,7 +213,7 @@ def _rate_table(result: AuditResult, names: dict[str, str]) -> Table:
     present = {key: name for key, name in names.items() if key in result.overall.rates}
     rows: list[list[Cell]] = [
         [group.group, *(group.rates[key] for key in present)]
-        for group in (*_listed(result), result.overall)
+        for group in (*result.with_unknown, result.overall)
     ]
     return Table(["Group", *present.values()], rows)
 

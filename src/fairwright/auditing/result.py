@@ -114,6 +114,11 @@ class GroupAudit:
     def predictive_parity_gap(self) -> Metric:
         return self.metrics["predictive_parity_gap"]
 
+    @property
+    def with_unknown(self) -> tuple[GroupRates, ...]:
+        """The groups, and last the rows without one, if there are any."""
+        return (*self.groups, *filter(None, [self.unknown_group]))
+
     def figures(self) -> dict[str, Any]:
         return {
             "attributes": list(self.attributes),
@@ -152,7 +157,7 @@ class AuditResult(GroupAudit, Reportable):
         """One row per group, with every rate and its limits."""
         records = []
         for audit in (self, *self.by_attribute.values()):
-            for group in (*audit.groups, *filter(None, [audit.unknown_group])):
+            for group in audit.with_unknown:
                 record: dict[str, Any] = {"by": " × ".join(audit.attributes), "group": group.group}
                 record |= {"n": group.n, "selected": group.selected}
                 for name, rate in group.rates.items():

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairwright.data.bins import MISSING, UNSEEN, Bins
+from fairwright.data.bins import MISSING, UNSEEN, Bins, Placed
+from fairwright.data.column import Column
 
 _BLOCK = 512
 
@@ -14,6 +15,11 @@ _BLOCK = 512
 class Grid:
     names: tuple[str, ...]
     bins: tuple[Bins, ...]
+
+    def place(self, columns: Sequence[Column]) -> tuple[list[Placed], np.ndarray]:
+        """Each column's rows in its bins, and each row's cell."""
+        placed = [bins.place(column) for bins, column in zip(self.bins, columns, strict=True)]
+        return placed, np.stack([part.codes for part in placed], axis=1)
 
     def distances(
         self, a: np.ndarray, b: np.ndarray, power: int = 1, weights: Sequence[float] | None = None

@@ -12,7 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fairwright.data.bins import UNSEEN, Categories, Placed
+from fairwright.data.bins import UNSEEN
 from fairwright.data.cells import patterns, sum_rows, unique_cells
 from fairwright.data.column import Column
 from fairwright.data.population import Population, largest_distance
@@ -24,7 +24,7 @@ from fairwright.table.mismatch import check_coverage, table_mismatch
 from fairwright.table.repair_map import RepairMap
 from fairwright.table.stats import check_cells, check_groups
 from fairwright.table.target import Target
-from fairwright.table.values import Quantiles, Spellings, Values
+from fairwright.table.values import values_of
 
 CURVE = (0.75, 0.5, 0.25, 0.1, 0.0)  # budgets, as shares of the distance that can be removed
 _NOTABLE = 0.05
@@ -135,14 +135,14 @@ class Repairer:
         self.grid = grid = population.grid
         check_groups(population.groups, "The population table")
         check_cells(len(population.cells), grid.names)
-        placed = [bins.place(column) for bins, column in zip(grid.bins, columns, strict=True)]
+        placed, codes = grid.place(columns)
         check_coverage(grid, columns, placed)
         spare = target.placed if target and target.placed else [None] * len(columns)
-        self.values = tuple(map(self._values, range(len(columns)), columns, placed, spare))
+        self.values = tuple(map(values_of, grid.bins, columns, placed, spare))
 
         # A row in a cell that the table lacks is treated like its nearest; and a cell of the table
         # in which the user has no row is merged into its nearest occupied one.
-        cells, index = unique_cells(np.stack([part.codes for part in placed], axis=1))
+        cells, index = unique_cells(codes)
         home, sizes = grid.nearest(cells, population.cells), np.bincount(index)
         rows = np.bincount(home + 1, sizes, len(population.cells) + 1)[1:].astype(np.int64)
         if not rows.any():
@@ -166,12 +166,6 @@ class Repairer:
             check_cells(len(self.targets), grid.names)
         self.cost = self._cost_from(self.sources)
         self._last: TransportResult | None = None
-
-    def _values(self, number: int, column: Column, own: Placed, spare: Placed | None) -> Values:
-        bins = self.grid.bins[number]
-        if isinstance(bins, Categories):
-            return Spellings.of(bins, column)
-        return Quantiles.of(bins, column, own, spare)
 
     def _cost_from(self, cells: np.ndarray) -> np.ndarray:
         given = {fold(name): weight for name, weight in (self.settings.weights or {}).items()}
@@ -254,7 +248,9 @@ class Repairer:
             cells = np.where(cells == UNSEEN, self.sources[lines], cells)
             flow = moves[lines] * shares[:, None]
             moved += float(flow[(cells[:, None] != self.targets).any(axis=2)].sum())
-            cost += float(flow[flow > 0] @ self._cost_from(cells)[flow > 0])
+            costs, borrowed = self.cost[lines], (cells != self.sources[lines]).any(axis=1)
+            costs[borrowed] = self._cost_from(cells[borrowed])
+            cost += float(flow[flow > 0] @ costs[flow > 0])
         return Outcome(largest_distance(self._repaired(moves)[1]), moved, cost)
 
     def _baseline(self, distance: float) -> Outcome:

@@ -85,8 +85,9 @@ def _bins(column: Column, numeric: bool, notes: list[str]) -> tuple[Bins, np.nda
     decimals = column.decimals
     mark = decimals.forced or ("." if decimals.plain else decimals.guess(has_comma=False))
     spans: list[Span] = []
-    for number, label in enumerate(labels):
-        span, row = parse_bin(label, mark or "."), int(np.argmax(index == number))
+    found, firsts = np.unique(index, return_index=True)
+    for label, row in zip(labels, firsts[found >= 0].tolist(), strict=True):
+        span = parse_bin(label, mark or ".")
         if mark is None and span != parse_bin(label, ","):
             fix = "Its mark may separate decimals or thousands: give --decimal point or comma."
             raise column.error(row, "a bin that reads only one way", fix)

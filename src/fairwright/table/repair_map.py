@@ -61,8 +61,7 @@ class RepairMap:
         return f"RepairMap(columns={self.grid.names}, cells={len(self.sources)})"
 
     def locate(self, columns: Sequence[Column]) -> Located:
-        placed = [bins.place(column) for bins, column in zip(self.grid.bins, columns, strict=True)]
-        codes = np.stack([part.codes for part in placed], axis=1)
+        placed, codes = self.grid.place(columns)
         cells, index = unique_cells(codes)
         line = np.append(self.line_of, -1)[self.grid.nearest(cells, self.listed)]
         unseen = (line >= 0) & (self.sources[line] != cells).any(axis=1)

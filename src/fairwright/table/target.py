@@ -55,16 +55,16 @@ def read_target(table: Any, grid: Grid, data: Source) -> Target:
             number = wanted.grid.names.index(name)
             recode = _recode(wanted.grid.bins[number], bins, f"{source.name}, {quote(name)}")
             columns.append(np.append(recode, MISSING)[wanted.cells[:, number]])
-        mass = wanted.mass.sum(axis=1)
+        codes, mass = np.stack(columns, axis=1), wanted.mass.sum(axis=1)
     else:
         names = [source.find(name, ", which is one of those to repair") for name in grid.names]
         whole = source.whole(names)
-        placed = [bins.place(whole[name]) for bins, name in zip(grid.bins, names, strict=True)]
+        placed, codes = grid.place(whole.columns(names))
         for name, bins, part in zip(names, grid.bins, placed, strict=True):
             expected = f"one of the population table's categories ({listing(bins.labels, 8)})"
             whole[name].require(part.codes != UNSEEN, expected, "Remove the row from the target.")
-        columns, mass = [part.codes for part in placed], np.ones(whole.frame.height)
-    cells, index = unique_cells(np.stack(columns, axis=1))
+        mass = np.ones(whole.frame.height)
+    cells, index = unique_cells(codes)
     return Target(cells, np.bincount(index, mass), placed, source)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairwright.data.bin_labels import Span
-from fairwright.data.bins import Categories, Intervals, Placed
+from fairwright.data.bins import Bins, Categories, Intervals, Placed
 from fairwright.data.column import Column
 from fairwright.data.text import factorize, fold, from_values, spelled, value_text
 from fairwright.summary import plain_number
@@ -90,6 +90,12 @@ class Spellings:
 
 
 Values = Quantiles | Spellings
+
+
+def values_of(bins: Bins, column: Column, own: Placed, spare: Placed | None) -> Values:
+    if isinstance(bins, Categories):
+        return Spellings.of(bins, column)
+    return Quantiles.of(bins, column, own, spare)
 
 
 def _by_bin(placed: Placed, bins: int) -> list[np.ndarray]:

@@ -54,8 +54,7 @@ class Split:
 
     def _codes(self, replaced: Sequence[pl.Series]) -> np.ndarray:
         chunk = replace(self.test, frame=self.test.frame.with_columns(replaced))
-        pairs = zip(self.repairer.grid.bins, chunk.columns(), strict=True)
-        return np.stack([bins.place(column).codes for bins, column in pairs], axis=1)
+        return self.repairer.grid.place(chunk.columns())[1]
 
     def transported(self, fit: RepairFit) -> list[pl.Series]:
         keys = row_keys(pl.Series(self.rows).cast(pl.String))
