@@ -25,5 +25,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[neural,dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[neural,transformers,cluster,dev]'
 	@touch $@ .venv/.base

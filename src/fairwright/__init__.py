@@ -23,12 +23,14 @@ _HOMES = {
 _PACKAGES = (
     "auditing",
     "datasets",
+    "decisions",
     "graph",
     "io",
     "links",
     "report",
     "solvers",
     "table",
+    "text",
     "workflows",
 )
 

@@ -1,23 +1,40 @@
 """Imports that wait until a name is used, and say how to install what they lack."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 from fairwright.errors import MissingExtraError
 
+_EXTRAS = {  # a package that may be missing → who needs it, and the extra that brings it
+    "torch": ("This model needs PyTorch", "neural"),
+    "transformers": ("Hugging Face models need Transformers", "transformers"),
+    "accelerate": ("The Hugging Face Trainer needs Accelerate", "transformers"),
+    "dask": ("A cluster needs Dask", "cluster"),
+    "distributed": ("A cluster needs Dask's `distributed`", "cluster"),
+}
+
+
+@contextmanager
+def extras() -> Iterator[None]:
+    """Turn the failed import of an optional package into advice on installing it."""
+    try:
+        yield
+    except ImportError as error:
+        if (missing := (error.name or "").partition(".")[0]) not in _EXTRAS:
+            raise
+        need, extra = _EXTRAS[missing]
+        raise MissingExtraError(
+            f"{need}, which is not installed. Install the extra: "
+            f"pip install 'fairwright[{extra}]', or in a clone, pip install '.[{extra}]'."
+        ) from error
+
 
 def load(module: str, name: str) -> Any:
-    """A name from one of our modules, which may need torch."""
-    try:
+    """A name from one of our modules, which may need an extra."""
+    with extras():
         return getattr(import_module(f"fairwright.{module}"), name)
-    except ImportError as error:
-        if (error.name or "").partition(".")[0] != "torch":
-            raise
-        raise MissingExtraError(
-            "This model needs PyTorch, which is not installed. Install the extra: "
-            "pip install 'fairwright[neural]', or in a clone, pip install '.[neural]'."
-        ) from error
 
 
 def find(package: str, modules: Mapping[str, Sequence[str]], name: str) -> Any:

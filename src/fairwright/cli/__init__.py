@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from fairwright import __version__
-from fairwright.cli import apply, audit, data, demo, graph, links, table
+from fairwright.cli import apply, audit, data, decisions, demo, graph, links, table, text
 from fairwright.cli.options import new_app
 from fairwright.errors import FairwrightError
 
@@ -20,6 +20,8 @@ app.command()(demo.demo)
 app.command()(audit.audit)
 app.command()(apply.apply)
 app.add_typer(table.app, name="table")
+app.add_typer(decisions.app, name="decisions")
+app.add_typer(text.app, name="text")
 app.add_typer(graph.app, name="graph")
 app.add_typer(links.app, name="links")
 app.add_typer(data.app, name="data")

@@ -1,0 +1,1 @@
+"""Decision rules that meet a stated ratio, fitted from counts alone."""
