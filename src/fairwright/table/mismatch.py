@@ -1,23 +1,17 @@
-"""Whether rows look like the population table, or like the rows that a repair was fitted on."""
+"""Whether rows look like the population table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from fairwright.auditing.drift import Mismatch, compare_shares, drift
 from fairwright.data.bins import MISSING, Placed
 from fairwright.data.cells import Grid
 from fairwright.data.column import Column
-from fairwright.data.population import Population, chance_distance
+from fairwright.data.population import Population
 from fairwright.errors import listing
 
-_NEGLIGIBLE = 0.01  # typed shares are rounded, so a smaller distance says nothing
-
-
-@dataclass(frozen=True, slots=True)
-class Mismatch:
-    distance: float
-    warning: str | None
+__all__ = ["Mismatch", "check_coverage", "drift", "table_mismatch"]
 
 
 def check_coverage(grid: Grid, columns: Sequence[Column], placed: Sequence[Placed]) -> None:
@@ -33,24 +27,16 @@ def check_coverage(grid: Grid, columns: Sequence[Column], placed: Sequence[Place
             )
 
 
-def _compare(counts: np.ndarray, shares: np.ndarray, size: float) -> tuple[float, bool]:
-    """The distance of counts from shares measured on `size` people, and whether it is real."""
-    own = counts / counts.sum()
-    distance = float(np.abs(own - shares).sum() / 2)
-    chance = chance_distance((own + shares) / 2, counts.sum(), size)
-    return distance, distance > max(chance, _NEGLIGIBLE)
-
-
 def table_mismatch(population: Population, rows: np.ndarray) -> Mismatch:
     """Compare the user's rows in each cell with the mixture of groups that the table implies."""
     size = population.mass.sum() if population.counted else np.inf
-    distance, real = _compare(rows, population.mass.sum(axis=1) / population.mass.sum(), size)
+    distance, real = compare_shares(rows, population.mass.sum(axis=1) / population.mass.sum(), size)
     explained = False
     if real or not population.joint:
         from scipy.optimize import nnls
 
         mix = nnls(population.shares, rows / rows.sum())[0]
-        closest, still_real = _compare(rows, population.shares @ (mix / mix.sum()), size)
+        closest, still_real = compare_shares(rows, population.shares @ (mix / mix.sum()), size)
         if population.joint:
             explained = not still_real
         else:  # the groups' sizes are not given, so any mixture of them will do
@@ -68,14 +54,3 @@ def table_mismatch(population: Population, rows: np.ndarray) -> Mismatch:
         f"Your rows differ from the population table by a total variation of {distance:.3f}, "
         f"which is more than chance. {cause}",
     )
-
-
-def drift(counts: np.ndarray, fitted: np.ndarray) -> Mismatch:
-    """Compare a batch with the rows of the fit, over the same cells."""
-    distance, real = _compare(counts, fitted / fitted.sum(), fitted.sum())
-    warning = (
-        f"Drift: these rows differ from those that the repair was fitted on by a total variation "
-        f"of {distance:.3f}, which is more than chance. The promise may not hold for them; fit "
-        "again, with a current population table."
-    )
-    return Mismatch(distance, warning if real else None)
