@@ -2,7 +2,10 @@
 
 import csv
 import itertools
+import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -65,3 +68,20 @@ def convex_optimum(cost, source, target, contrast, *, bound=None, max_tv=None, r
     margins = [cp.sum(plan, axis=1) == source, cp.sum(plan, axis=0) == target]
     value = cp.Problem(cp.Minimize(objective), [*margins, limit]).solve(solver="CLARABEL")
     return value, plan.value
+
+
+def run_capped(commands, *, spare_memory=None, file_size=None):
+    """The status and stderr of each command, all run in one child under the system's limits.
+
+    `spare_memory` counts from what the child has taken once its libraries are loaded.
+    """
+    request = {"commands": commands, "spare_memory": spare_memory, "file_size": file_size}
+    child = subprocess.run(
+        [sys.executable, ROOT / "tests" / "capped.py"],
+        input=json.dumps(request, default=str),
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert child.returncode == 0, child.stderr
+    return json.loads(child.stdout)

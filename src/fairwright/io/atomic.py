@@ -1,11 +1,12 @@
 """Outputs that appear whole or not at all, and never in place of an input."""
 
+import errno
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from os import PathLike, fsync
+from os import PathLike, fsync, strerror
 from pathlib import Path
 from typing import IO
 
@@ -49,8 +50,7 @@ def transaction() -> Iterator[list[tuple[Path, Path]]]:
     token = _pending.set(pending)
     try:
         yield pending
-        for draft, final in pending:
-            draft.replace(final)
+        _commit(pending)
     finally:
         _pending.reset(token)
         for draft, _ in pending:
@@ -62,7 +62,7 @@ def atomic_write(path: FilePath) -> Iterator[IO[bytes]]:
     """Write a draft beside `path`, and give it that name once it is complete."""
     check_outputs([path])
     final = Path(path).resolve()
-    draft = final.with_name(f".fairwright-{secrets.token_hex(8)}.part")
+    draft = _beside(final)
     with transaction() as pending:
         try:
             with draft.open("xb") as stream:
@@ -74,12 +74,54 @@ def atomic_write(path: FilePath) -> Iterator[IO[bytes]]:
             pending.append((draft, final))
         except BaseException as error:
             draft.unlink(missing_ok=True)
-            if isinstance(error, OSError):
-                raise InputError(
-                    f"Cannot write {path}: {error.strerror or error}. Check the folder's "
-                    "permissions and free space, or choose another place."
-                ) from error
+            if cause := error if isinstance(error, OSError) else _lack_of_space(error):
+                raise _cannot_write(path, cause) from error
             raise
+
+
+def _commit(pending: list[tuple[Path, Path]]) -> None:
+    """Give each draft its name. If that stops halfway, the old files come back."""
+    new = {final for _, final in pending if not final.exists()}
+    spares = {final: _beside(final) for _, final in pending if final not in new}
+    try:
+        for final, spare in spares.items():
+            with suppress(OSError):  # without hard links, each file is still whole, old or new
+                spare.hardlink_to(final)
+        for draft, final in pending:
+            try:
+                draft.replace(final)
+            except OSError as error:
+                raise _cannot_write(final, error) from error
+    except BaseException:
+        for final in (final for draft, final in pending if not draft.exists()):
+            with suppress(OSError):
+                if final in new:
+                    final.unlink()
+                else:
+                    spares[final].replace(final)
+        raise
+    finally:
+        for spare in spares.values():
+            spare.unlink(missing_ok=True)
+
+
+def _beside(final: Path) -> Path:
+    return final.with_name(f".fairwright-{secrets.token_hex(8)}.part")
+
+
+def _lack_of_space(error: BaseException) -> OSError | None:
+    """Polars reports a full disk as an error of its own, with the system's number in its text."""
+    for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if f"(os error {number})" in str(error):
+            return OSError(number, strerror(number))
+    return None
+
+
+def _cannot_write(path: FilePath, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write {path}: {error.strerror or error}. Check the folder's permissions and "
+        "free space, or choose another place."
+    )
 
 
 def make_folder(path: FilePath) -> Path:
