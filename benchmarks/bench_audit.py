@@ -1,4 +1,10 @@
-"""An audit with intervals, against Fairlearn's MetricFrame without."""
+"""Audit in memory
+
+The rows have labels, and five groups in a pandas text column. Fairlearn computes three rates, once;
+our time is the median of 15 audits.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -6,7 +12,7 @@ from fairlearn import metrics
 
 import fairwright
 
-from timing import Race, median_seconds
+from timing import Race, median_seconds, timed
 
 ROWS = 1_000_000
 # Only the rates that the impact ratio and the gaps in parity, opportunity and odds need.
@@ -17,7 +23,7 @@ RATES = {
 }
 
 
-def audit_race() -> Race:
+def results() -> Iterator[Race]:
     rng = np.random.default_rng(0)
     member = rng.choice(5, ROWS, p=[0.5, 0.2, 0.15, 0.1, 0.05])
     groups = pd.Series(np.array(["north", "south", "east", "west", "central"])[member])
@@ -33,6 +39,7 @@ def audit_race() -> Race:
         )
         return frame.ratio()["selection_rate"]
 
-    assert abs(ours() - theirs()) < 1e-9
-    times = median_seconds(ours, 15), median_seconds(theirs, 3)
-    return Race("Audit of a million rows, with intervals", "`MetricFrame`, without", *times, 200)
+    expected, seconds = timed(theirs)
+    assert abs(ours() - expected) < 1e-9
+    times = median_seconds(ours, 15), seconds
+    yield Race("Audit of a million rows, with intervals", "`MetricFrame`, without", *times, 200)

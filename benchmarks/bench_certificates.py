@@ -1,6 +1,10 @@
-"""The two certificates of a trained model, on all the nodes of income."""
+"""Certificates
 
-import time
+GraphPAR is trained on income, and all its nodes are certified. The published steps of smoothing are
+our own plain version, timed on three nodes.
+"""
+
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -10,7 +14,7 @@ from scipy.stats import beta, norm
 from fairwright.graph import Adapter, GraphPAR, exact_certificate, smoothing_certificate
 
 from graphs import public
-from timing import Race, Ratio, in_new_process, median_seconds
+from timing import Race, Ratio, in_new_process, median_seconds, timed
 
 
 @cache
@@ -60,9 +64,8 @@ def smoothing_race() -> Race:
     found = smoothing_certificate(adapter, None, h, direction, 0.5)
     ours = median_seconds(lambda: smoothing_certificate(adapter, None, h, direction, 0.5), 5)
     torch.manual_seed(0)
-    start = time.perf_counter()
-    published = [as_published(adapter, row, direction)[0] for row in h[:3]]
-    theirs = (time.perf_counter() - start) / 3
+    published, seconds = timed(lambda: [as_published(adapter, row, direction)[0] for row in h[:3]])
+    theirs = seconds / 3
     assert np.allclose(published, found.d_cs[:3], rtol=0.1)
     return Race(
         "Smoothing certificate, per node", "Its steps as published", ours / len(h), theirs, 1e3
@@ -78,3 +81,9 @@ def smoothing_memory() -> Ratio:
     peak = in_new_process(_smooth, *trained())[1]
     work = "Peak memory of a process that smooths all nodes, and two by sampling, in GB"
     return Ratio(work, peak / 1e9, 1)
+
+
+def results() -> Iterator[Race | Ratio]:
+    yield exact_race()
+    yield smoothing_race()
+    yield smoothing_memory()

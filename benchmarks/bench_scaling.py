@@ -1,13 +1,15 @@
-"""How each method's time and memory grow with ten times the nodes and edges."""
+"""Growth of the node methods
 
-import time
+A fit of 20 epochs on random graphs with twelve features and three edges per node, each in a new
+process. Memory is what the graph and the fit add to the process's peak.
+"""
+
 from collections.abc import Iterator
-from statistics import median
 
 from fairwright.graph import METHODS
 
 from graphs import random_graph
-from timing import Ratio, in_new_process, peak_bytes
+from timing import Ratio, in_new_process, median_seconds, peak_bytes
 
 SIZES = (10_000, 100_000)
 
@@ -16,15 +18,13 @@ def _fit(name: str, size: int) -> tuple[float, int]:
     """The time of a fit of 20 epochs, and what it adds to the process's peak memory."""
     settings = {"epochs": 20, "patience": None} | ({"steps": 20} if name == "edits" else {})
     METHODS[name](**settings).learn(random_graph(200))  # loads the code
-    before, graph, times = peak_bytes(), random_graph(size), []
-    for _ in range(3):
-        start = time.perf_counter()
-        METHODS[name](**settings).learn(graph)
-        times.append(time.perf_counter() - start)
-    return median(times), peak_bytes() - before
+    before, graph = peak_bytes(), random_graph(size)
+    repeats = 3 if size == min(SIZES) else 1
+    seconds = median_seconds(lambda: METHODS[name](**settings).learn(graph), repeats)
+    return seconds, peak_bytes() - before
 
 
-def growth() -> Iterator[Ratio]:
+def results() -> Iterator[Ratio]:
     for name in ("nifty", "graphair", "fmp", "edits"):
         small, large = (in_new_process(_fit, name, size)[0] for size in SIZES)
         for what, one, other in zip(("Time", "Memory"), small, large, strict=True):

@@ -1,7 +1,10 @@
-"""Training on income, against PyTorch Geometric, whose layers cache their normalisation."""
+"""Training
 
-import time
-from collections.abc import Callable
+On income. PyTorch Geometric's layers cache their normalisation, and an epoch includes validation on
+both sides. Its epoch varies by a factor of two between runs, so NIFTY's margin can be nil.
+"""
+
+from collections.abc import Callable, Iterator
 from functools import cache
 from statistics import median
 
@@ -20,7 +23,7 @@ from fairwright.neural.loop import Phase, Schedule, Stepper
 from fairwright.neural.view import View
 
 from graphs import public
-from timing import Race, median_seconds
+from timing import Race, median_seconds, timed
 
 SCHEDULE = Schedule(epochs=1, learning_rate=0.01, patience=None)
 
@@ -106,12 +109,17 @@ def epoch_race(name: str, target: float) -> Race:
     """An epoch is the difference between a long fit and a short one, so it includes validation."""
 
     def seconds(epochs: int) -> float:
-        start = time.perf_counter()
-        METHODS[name](epochs=epochs).learn(public("income"))
-        return time.perf_counter() - start
+        return timed(lambda: METHODS[name](epochs=epochs).learn(public("income")))[1]
 
     seconds(2)
     peer_epoch = peer_gcn(validate=True)
     rounds = [((seconds(70) - seconds(10)) / 60, warm_median(peer_epoch)) for _ in range(3)]
     work, peer = f"An epoch of {METHODS[name].title}", "An epoch of a GCN in PyTorch Geometric"
     return Race(work, peer, *map(median, zip(*rounds, strict=True)), target)
+
+
+def results() -> Iterator[Race]:
+    yield gcn_race()
+    yield dgi_race()
+    for name, target in (("fmp", 1), ("nifty", 1), ("graphair", 1 / 5)):
+        yield epoch_race(name, target)

@@ -1,6 +1,11 @@
-"""The Newton solver on Adult by sex, against a conic solver and against plain Sinkhorn."""
+"""Transport solver
+
+The problems are Adult's age × `education-num` by sex, solved to a residual of 10⁻⁹. CVXPY's time
+includes building the problem. The 80-cell time is short enough to vary by half between runs.
+"""
 
 import sys
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -10,7 +15,7 @@ import ot
 from fairwright import datasets
 from fairwright.solvers import TransportResult, fair_transport
 
-from timing import Race, median_seconds
+from timing import Race, median_seconds, timed
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from helpers import ADULT_BINS, convex_optimum, transport_problem
@@ -50,8 +55,14 @@ def sinkhorn_race() -> Race:
         return ot.sinkhorn(whole, whole, cost, 0.01, stopThr=RESIDUAL, numItermax=10**6)
 
     assert max(ours().residuals.values()) <= RESIDUAL
-    assert np.linalg.norm(theirs().sum(axis=0) - whole) <= RESIDUAL
-    times = median_seconds(ours, 5), median_seconds(theirs, 3)
+    plan, seconds = timed(theirs)
+    assert np.linalg.norm(plan.sum(axis=0) - whole) <= RESIDUAL
+    times = median_seconds(ours, 5), seconds
     return Race(
         f"Newton, {len(whole):,} cells, `bound=0`", "POT's Sinkhorn, unconstrained", *times, 5
     )
+
+
+def results() -> Iterator[Race]:
+    yield conic_race()
+    yield sinkhorn_race()

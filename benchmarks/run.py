@@ -1,55 +1,102 @@
-"""Print the speed tables of docs/results.md, and exit with 1 if a target is missed.
+"""Run the benchmarks, each in a process of its own, and write their figures into docs/speed.md.
 
-Arguments choose among the parts: tables, certificates, training, scaling and links.
+A part is a file bench_NAME.py with a function `results()`. The first line of its docstring is its
+heading on the page, and the rest its method. The exit status is 1 if a target is missed, and 2 if
+a part fails, whose old figures then stay.
 """
 
+import argparse
+import ast
+import os
+import platform
+import re
 import sys
-from collections.abc import Iterator
+import traceback
+from importlib import import_module
+from pathlib import Path
 
-from timing import Race, Ratio
+from fairwright.io import atomic_write
 
+from timing import Race, Ratio, in_new_process, timed
 
-def tables() -> Iterator[Race]:
-    from bench_audit import audit_race
-    from bench_startup import help_race
-    from bench_transport import conic_race, sinkhorn_race
+FOLDER = Path(__file__).parent
+PAGE = FOLDER.parent / "docs" / "speed.md"
+INTRODUCTION = """# Speed
 
-    yield from (run() for run in (audit_race, conic_race, sinkhorn_race, help_race))
-
-
-def certificates() -> Iterator[Race | Ratio]:
-    from bench_certificates import exact_race, smoothing_memory, smoothing_race
-
-    yield from (run() for run in (exact_race, smoothing_race, smoothing_memory))
-
-
-def training() -> Iterator[Race]:
-    from bench_training import dgi_race, epoch_race, gcn_race
-
-    yield from (run() for run in (gcn_race, dgi_race))
-    yield from (epoch_race(*pair) for pair in (("fmp", 1), ("nifty", 1), ("graphair", 1 / 5)))
+`make bench` measures everything here and writes this page. `make bench PARTS="audit links"` does so
+for some parts only. Each pair is timed in one run, after a check of its result. Times are medians,
+except for work that takes many seconds, which runs once.
+"""
 
 
-def scaling() -> Iterator[Ratio]:
-    from bench_scaling import growth
-
-    yield from growth()
+def parts() -> list[str]:
+    return sorted(path.stem.removeprefix("bench_") for path in FOLDER.glob("bench_*.py"))
 
 
-def links() -> Iterator[Race | Ratio]:
-    from bench_links import fairadj_race, repair_growth
-
-    yield fairadj_race()
-    yield from repair_growth()
+def _results(name: str) -> list[Race | Ratio]:
+    return list(import_module(f"bench_{name}").results())
 
 
-def main(chosen: list[str]) -> int:
-    parts = {part.__name__: part for part in (tables, certificates, training, scaling, links)}
-    results = [result for name in chosen or parts for result in parts[name]()]
-    for kind in (Race, Ratio):
-        if rows := [result.row() for result in results if isinstance(result, kind)]:
-            print(kind.HEADER, *rows, "", sep="\n")
-    return 0 if all(result.met for result in results) else 1
+def hardware() -> str:
+    name = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    cores = len(os.sched_getaffinity(0))
+    return (
+        f"{cores} cores of {name[1].strip() if name else platform.machine()}, {memory:.0f} GiB, "
+        f"Python {platform.python_version()}"
+    )
+
+
+def section(name: str, results: list[Race | Ratio], machine: str) -> str:
+    source = (FOLDER / f"bench_{name}.py").read_text(encoding="utf-8")
+    heading, _, method = (ast.get_docstring(ast.parse(source)) or name).partition("\n")
+    tables = [
+        "\n".join([kind.HEADER, *rows])
+        for kind in (Race, Ratio)
+        if (rows := [result.row() for result in results if isinstance(result, kind)])
+    ]
+    footer = f"`make bench PARTS={name}`, on {machine}."
+    blocks = [f"## {heading.rstrip('.')}", *tables, method.strip(), footer]
+    return "\n\n".join(block for block in blocks if block) + "\n"
+
+
+def with_section(page: str, name: str, text: str) -> str:
+    """The page with one part's section replaced or added. Parts that no longer exist go."""
+    sections = {
+        found[1]: block.rstrip() + "\n"
+        for block in re.split(r"^(?=## )", page, flags=re.M)[1:]
+        if (found := re.search(r"^`make bench PARTS=(\w+)`", block, flags=re.M))
+    }
+    sections[name] = text
+    return "\n".join([INTRODUCTION, *(sections[part] for part in parts() if part in sections)])
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts())}; all by default")
+    parser.add_argument("--dry", action="store_true", help="print the figures, and write nothing")
+    options = parser.parse_args(arguments)
+    if unknown := set(options.parts) - set(parts()):
+        parser.error(f"no part {', '.join(sorted(unknown))}; choose from {', '.join(parts())}")
+    missed, failed = [], []
+    for name in options.parts or parts():
+        try:
+            (results, _), seconds = timed(lambda name=name: in_new_process(_results, name))
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+            continue
+        text = section(name, results, hardware())
+        print(f"{text}\n({name} took {seconds:.0f} s)\n", flush=True)
+        missed += [name] * (not all(result.met for result in results))
+        if not options.dry:
+            old = PAGE.read_text(encoding="utf-8") if PAGE.exists() else ""
+            with atomic_write(PAGE) as stream:
+                stream.write(with_section(old, name, text).encode())
+    for what, names in (("Missed a target", missed), ("Failed", failed)):
+        if names:
+            print(f"{what}: {', '.join(names)}", file=sys.stderr)
+    return 2 if failed else 1 if missed else 0
 
 
 if __name__ == "__main__":

@@ -5,9 +5,12 @@ import re
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,14 +56,15 @@ class Ratio:
         return f"| {self.figure} | {measured} | {self.limit:g} |"
 
 
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    """One call's result and seconds, for work that is too slow to repeat."""
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
     """Callers run the work once beforehand, to check it, so imports and caches are warm."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return statistics.median(timed(work)[1] for _ in range(repeats))
 
 
 def peak_bytes() -> int:
@@ -75,5 +79,5 @@ def _measured(work: Callable[..., Any], *arguments: Any) -> tuple[Any, int]:
 
 def in_new_process(work: Callable[..., Any], *arguments: Any) -> tuple[Any, int]:
     """The result of some work, and the peak memory of a process that did nothing else."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(_measured, (work, *arguments))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measured, work, *arguments).result()

@@ -1,0 +1,53 @@
+"""The runner that writes docs/speed.md, on parts that take no time."""
+
+import ast
+import importlib
+
+import pytest
+
+from helpers import ROOT
+
+PART = '''"""{title}
+
+The method of {title}.
+"""
+from timing import Race, Ratio
+
+def results():
+    {body}
+'''
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    for folder in (ROOT / "benchmarks", tmp_path):
+        monkeypatch.syspath_prepend(folder)
+    runner = importlib.import_module("run")
+    monkeypatch.setattr(runner, "FOLDER", tmp_path)
+    monkeypatch.setattr(runner, "PAGE", tmp_path / "speed.md")
+    monkeypatch.setattr(runner, "hardware", lambda: "an abacus")
+
+    def call(*chosen, **bodies):
+        for name, body in bodies.items():
+            (tmp_path / f"bench_{name}.py").write_text(PART.format(title=name.title(), body=body))
+        return runner.main(list(chosen)), runner.PAGE.read_text()
+
+    return call
+
+
+def test_a_run_of_one_part_replaces_only_its_figures(bench):
+    status, page = bench(one="yield Ratio('Size', 1.25, 2)", two="yield Race('A', 'B', 1, 8, 3)")
+    assert status == 0
+    assert "## One\n\n| Figure" in page
+    assert "The method of Two.\n\n`make bench PARTS=two`, on an abacus." in page
+    missed = bench("one", one="yield Ratio('Size', 12.5, 2)", two="raise SystemExit")
+    assert missed == (1, page.replace("1.25", "12.50 (missed)"))
+    assert bench("two", two="assert False") == (2, missed[1])
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("benchmarks/bench_*.py")), ids=lambda p: p.stem)
+def test_every_part_has_results_a_heading_and_a_method(path):
+    module = ast.parse(path.read_text(encoding="utf-8"))
+    heading, _, method = ast.get_docstring(module).partition("\n")
+    assert "results" in [getattr(node, "name", None) for node in module.body]
+    assert len(heading) < 60 and method.strip()
