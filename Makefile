@@ -1,29 +1,49 @@
 # Each target sets up .venv with what it needs. PYTHON chooses the interpreter (3.11 or newer).
 PYTHON ?= python3
 BIN := .venv/bin
+# Most of a large package is never imported, so Python compiles what is, on first use.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --editable
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 
-.PHONY: demo test bench
+.PHONY: demo test lint pytest reference bench fuzz
 
 demo: .venv/.base
 	$(BIN)/fairwright demo
 
-test: .venv/.dev
+test: lint pytest
+
+lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
 
+pytest: .venv/.dev
+	$(ONE_THREAD) $(BIN)/pytest --numprocesses auto --dist worksteal --durations 10
+
+# Pins new public names, flags and JSON keys, and writes docs/commands.md and docs/api.md.
+reference: .venv/.dev
+	$(BIN)/python tools/reference.py
+
+# PARTS="audit links" chooses among benchmarks/bench_*.py.
 bench: .venv/.dev
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(PARTS)
+
+# PARTS chooses among fuzz/fuzz_*.py, and SECONDS is the time for each.
+fuzz: .venv/.fuzz
+	$(ONE_THREAD) nice $(BIN)/python fuzz/run.py $(PARTS) $(SECONDS:%=--seconds %)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) .
 	@touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[neural,transformers,cluster,dev]'
+	$(INSTALL) '.[neural,transformers,cluster,dev]'
 	@touch $@ .venv/.base
+
+.venv/.fuzz: .venv/.dev
+	$(INSTALL) '.[fuzz]'
+	@touch $@

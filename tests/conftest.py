@@ -21,6 +21,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """The cores that this process may use, which in a container are fewer than the machine's."""
+    from joblib import cpu_count
+
+    return min(cpu_count(), 8)
+
+
 @dataclass
 class Ran:
     status: int
