@@ -1,8 +1,7 @@
 # Each target sets up .venv with what it needs. PYTHON chooses the interpreter (3.11 or newer).
 PYTHON ?= python3
 BIN := .venv/bin
-# Most of a large package is never imported, so Python compiles what is, on first use.
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --editable
+INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 
 .PHONY: demo test lint pytest reference bench fuzz
