@@ -13,13 +13,14 @@ if TYPE_CHECKING:
 
 def apply(
     saved: Annotated[Path, typer.Argument(metavar="SAVED.fw", help="A file written by --save.")],
-    file: o.File,
+    file: o.Files,
     output: o.Output,
     id: o.Id = None,
     seed: Annotated[int | None, o.option("The seed; by default, the saved one.", "N")] = None,
     split: o.Split = False,
     weight_column: o.WeightColumn = "weight",
     group: o.Measure = None,
+    scheduler: o.Scheduler = None,
     as_json: o.Json = False,
     report: o.Report = None,
     encoding: o.Encoding = None,
@@ -42,6 +43,7 @@ def apply(
             weight_column=weight_column,
             group=group,
             options=o.read_options(encoding, separator, decimal, sheet),
+            scheduler=scheduler,
         ).summary()
 
     o.finish(work, as_json=as_json, report=report, inputs=[saved, file], outputs=[output])

@@ -29,6 +29,16 @@ def option(help: str, metavar: str | None = None, *names: str, panel: str | None
 File = Annotated[
     Path, typer.Argument(metavar="FILE", help="CSV, TSV, Parquet, JSON Lines or xlsx, or gzipped.")
 ]
+Files = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, Parquet, JSON Lines or xlsx, or gzipped; or a folder or quoted pattern.",
+    ),
+]
+Scheduler = Annotated[
+    str | None, option("Run on the Dask cluster whose scheduler is here.", "ADDRESS")
+]
 Group = Annotated[list[str], option("The column of groups. Repeat it to intersect several.", "COL")]
 Favorable = Annotated[
     list[str] | None,
@@ -114,9 +124,12 @@ def finish(
     """Do a command's work and show its result. Either all of its files appear, or none does."""
     from fairwright.io import check_outputs, transaction
     from fairwright.io.files import EXTENSIONS, extension
+    from fairwright.io.folders import refuse_outputs_within
     from fairwright.report import print_summary, write_html
 
-    check_outputs([*outputs, report], inputs)
+    inputs, outputs = list(inputs), [*outputs, report]
+    check_outputs(outputs, inputs)
+    refuse_outputs_within(outputs, inputs)
     if report and extension(report) in EXTENSIONS:
         raise InputError(f"--report writes a page, and {report} is named as a table. Use .html.")
     with transaction() as pending:

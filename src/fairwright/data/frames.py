@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import narwhals as nw
@@ -17,6 +18,11 @@ def is_pandas(value: Any) -> bool:
     return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
 
 
+def is_dask(value: Any) -> bool:
+    frames = sys.modules.get("dask.dataframe")
+    return frames is not None and isinstance(value, frames.Series | frames.DataFrame)
+
+
 def is_pattern(name: str) -> bool:
     """Whether Polars would take a column's name for a pattern that matches others."""
     return name == "*" or (name.startswith("^") and name.endswith("$"))
@@ -28,6 +34,8 @@ def to_series(values: Any, name: str) -> pl.Series:
         raise InputError(f"A column in memory cannot be called {name!r}. Rename it.")
     if isinstance(values, pl.Series):
         return values.alias(name)
+    if is_dask(values):
+        raise InputError(f"{name} must be in memory here. Call .compute() on it first.")
     if hasattr(values, "columns") or hasattr(values, "levels"):
         columns = columns_of(values, name)
         if len(columns) == 1:
@@ -81,6 +89,8 @@ def columns_of(table: Any, name: str) -> dict[str, Any]:
     """The columns of a dataframe, mapping or matrix by name, each still in its own type."""
     if hasattr(table, "levels"):  # a pandas MultiIndex, whose values pair by position
         pairs = [(str(key), part.tolist()) for key, part in table.to_frame(index=False).items()]
+    elif is_dask(table) and table.ndim == 2:
+        pairs = [(str(key), table[key]) for key in table.columns]
     elif isinstance(table, Mapping) or (is_pandas(table) and table.ndim == 2):
         pairs = [(str(key), values) for key, values in table.items()]
     elif isinstance(frame := nw.from_native(table, pass_through=True), nw.DataFrame):
@@ -110,6 +120,7 @@ def attributes_of(groups: Any) -> dict[str, Any]:
     if is_pandas(groups) and groups.ndim == 1 and is_matrix(groups.iloc[:1].tolist()):
         groups = sys.modules["pandas"].DataFrame(groups.tolist(), index=groups.index)
     several = hasattr(groups, "columns") or hasattr(groups, "levels") or is_matrix(groups)
+    several &= not (is_dask(groups) and groups.ndim == 1)
     if several or isinstance(groups, Mapping):
         return columns_of(groups, "sensitive_features")
     name = getattr(groups, "name", None)
@@ -124,14 +135,47 @@ def aligned(inputs: Mapping[str, Any]) -> dict[str, pl.Series]:
         raise InputError(f"The inputs have different lengths: {lengths}. Give one value per row.")
     indexed = [(name, values.index) for name, values in inputs.items() if is_pandas(values)]
     for name, index in indexed[1:]:
-        first, reference = indexed[0]
-        if not index.equals(reference):
-            raise InputError(
-                f"The pandas indexes of {first} and {name} differ, so their rows may not match. "
-                "Align them with .sort_index() or .loc[other.index], or pass .to_numpy() to "
-                "pair them by position."
-            )
+        _check_indexes(*indexed[0], name, index)
     return series
+
+
+def _check_indexes(first: str, reference: Any, name: str, index: Any) -> None:
+    if not index.equals(reference):
+        raise InputError(
+            f"The pandas indexes of {first} and {name} differ, so their rows may not match. "
+            "Align them with .sort_index() or .loc[other.index], or pass .to_numpy() to "
+            "pair them by position."
+        )
+
+
+def side_by_side(inputs: Mapping[str, Any]) -> Any:
+    """Columns that describe the same rows, as one table: a Dask frame if they are Dask's."""
+    lazy = [name for name, values in inputs.items() if is_dask(values)]
+    if not lazy:
+        columns = aligned(inputs)
+        if not len(next(iter(columns.values()), ())):
+            raise InputError("The inputs are empty. Give at least one row.")
+        return columns
+    for name, values in inputs.items():
+        if not is_dask(values) or values.npartitions != inputs[lazy[0]].npartitions:
+            raise InputError(
+                f"{lazy[0]} is a Dask column, and {name} is not partitioned like it, so their rows "
+                "may not match. Take all the inputs from one Dask frame."
+            )
+        if values.ndim != 1 and len(values.columns) != 1:
+            raise InputError(f"{name} must be one column of values, such as a series.")
+    series = {name: v if v.ndim == 1 else v[v.columns[0]] for name, v in inputs.items()}
+    frames = sys.modules["dask.dataframe"]
+    meta = _paired(list(series), *(values._meta for values in series.values()))
+    pair = partial(_paired, list(series))
+    return frames.map_partitions(pair, *series.values(), meta=meta, enforce_metadata=False)
+
+
+def _paired(names: Sequence[str], *partitions: Any) -> Any:
+    for name, values in zip(names, partitions, strict=True):
+        _check_indexes(names[0], partitions[0].index, name, values.index)
+    columns = {name: part.array for name, part in zip(names, partitions, strict=True)}
+    return sys.modules["pandas"].DataFrame(columns, index=partitions[0].index)
 
 
 def select(table: Any, names: Sequence[str]) -> Any:

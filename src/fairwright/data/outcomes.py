@@ -52,7 +52,7 @@ class Outcomes:
         self.is_decision = is_decision
         self.stale = False
         self.seen: dict[str, int] = {}  # each value's code
-        self._first: dict[str, int] = {}  # and its first data row
+        self._first: dict[str, str] = {}  # and where it first stands, in the order of the rows
         self._place = ""
         self._wanted = {keyword(value) for value in named}
         self._truths = {_TRUTH[value] for value in self._wanted if value in _TRUTH} or {True}
@@ -66,9 +66,21 @@ class Outcomes:
         fresh = [number for number, value in enumerate(values) if value not in self._first]
         if not is_yes_no(values[number] for number in fresh):
             found, firsts = np.unique(codes, return_index=True)
-            for number, row in zip(found, firsts, strict=True):
+            for row, number in sorted(zip(firsts.tolist(), found.tolist(), strict=True)):
                 if number >= 0:
-                    self._first.setdefault(values[number], column.rows_before + int(row) + 1)
+                    where = f"{column.place}, data row {column.rows_before + row + 1}"
+                    self._first.setdefault(values[number], where)
+        self._learn(values)
+        return np.array([*(self.seen[value] for value in values), ABSENT], np.int8).take(codes)
+
+    def absorb(self, later: "Outcomes") -> None:
+        """Take in what a copy of this reader found in a later chunk."""
+        self._place = self._place or later._place
+        self._first |= {value: at for value, at in later._first.items() if value not in self._first}
+        self._learn(list(later.seen))
+        self.stale |= any(self.seen[value] != code for value, code in later.seen.items())
+
+    def _learn(self, values: Sequence[str]) -> None:
         before = self.seen
         everything = [*before, *(value for value in values if value not in before)]
         plain = is_yes_no(everything)
@@ -76,7 +88,6 @@ class Outcomes:
         self.stale |= any(self.seen[value] != code for value, code in before.items())
         if not plain and (not self.named or len(self.seen) > _MAX_VALUES):
             raise self._unclear()
-        return np.array([*(self.seen[value] for value in values), ABSENT], np.int8).take(codes)
 
     def finish(self, *, whole: bool = True) -> None:
         """Check the values together. A shard, which is not `whole`, may lack a favourable one."""
@@ -108,10 +119,8 @@ class Outcomes:
         return _TRUTH[spelling] in self._truths if plain else spelling in self._wanted
 
     def _unclear(self) -> InputError:
-        odd = min(
-            (value for value in self.seen if not is_yes_no([value])), key=self._first.__getitem__
-        )
-        where = f"{self._place}, data row {self._first[odd]}: found {quote(odd)}"
+        odd = next(value for value in self._first if not is_yes_no([value]))
+        where = f"{self._first[odd]}: found {quote(odd)}"
         values = listing(sorted(self.seen))
         scores = _SCORES * self._numeric
         if len(self.seen) > _MAX_VALUES:

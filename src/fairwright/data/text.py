@@ -101,8 +101,23 @@ def as_text(cells: pl.Series) -> pl.Series:
     return spelled(cells).str.strip_chars(_PADDING).str.normalize("NFC").replace("", None)
 
 
+def as_id(cells: pl.Series) -> pl.Series:
+    """Ids in the one spelling that their draws depend on."""
+    text = spelled(cells)
+    if cells.dtype.is_integer() or not text.str.contains(r"[^!-\-/-~]|^$").any():
+        return text  # visible ASCII without a point, which the rest would leave as it is
+    return without_point(as_text(text))
+
+
 def _distinct(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each cell's index into a short series of raw values, or -1 for null, and that series."""
+    if isinstance(cells.dtype, pl.Enum):
+        names, codes = cells.dtype.categories, cells.to_physical()
+        unused = ~pl.int_range(len(names), eager=True).is_in(
+            codes.unique().cast(pl.Int64).implode()
+        )
+        index = codes.cast(pl.Int32).fill_null(-1) if cells.has_nulls() else codes
+        return index.to_numpy(), names.set(unused, None)
     if cells.dtype in (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8):
         values = cells.to_numpy() if not cells.has_nulls() and len(cells) else None
         if values is not None and values.min() >= 0 and values.max() < 256:  # outcomes, mostly

@@ -3,17 +3,21 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
-from typing import TextIO
 
 import polars as pl
 
 from fairwright.data.decimals import Decimals
 from fairwright.errors import InputError, listing
-from fairwright.io.files import ReadOptions, open_text
+from fairwright.io.blocks import BlockQueue, cut_blocks
+from fairwright.io.files import ReadOptions, decoding, open_text
 from fairwright.io.layout import SAMPLE_ROWS, Header, IsData, find_header, fit_row, to_frame
+from fairwright.io.parts import Part, Request
 
 _SEPARATORS = ",;\t|"
 _BLOCK_CHARS = 1 << 23
@@ -90,21 +94,57 @@ class Delimited:
             )
         return best[0] if best else separators[0]
 
-    def frames(self) -> Iterator[pl.DataFrame]:
-        with open_text(self.path, self.encoding) as stream:
-            line = len(list(islice(stream, self._header_lines)))
-            while block := stream.read(_BLOCK_CHARS) + stream.readline():
-                frame, lines = self._plain(block) or self._careful(block, stream, line)
-                line += lines
-                yield frame
+    def parts(self, request: Request, *, many: bool = False) -> Iterator[pl.DataFrame | Part]:
+        """The rows, block by block: as a `Part` if the scanner vouches for it, else as a frame.
+
+        The scanner takes a moment to load, which one block repays only among `many` files.
+        """
+        blocks = cut_blocks(self.path, self.encoding, self._header_lines, _BLOCK_CHARS)
+        first = list(islice(blocks, 2))
+        scanner = None
+        if self._regular and (many or len(first) > 1):
+            from fairwright.io.scanner import Scanner  # late: Numba is slow to import
+
+            scanner = Scanner(self.separator, self.header, tuple(request.keep), request.coded)
+        queue = BlockQueue(chain(first, blocks), request.pool, scanner and scanner.parse)
+        line = self._header_lines
+        while block := queue.take():
+            extent = block.extent()
+            if scanner and extent:
+                if extent.unused:  # the block ends inside a quoted cell
+                    queue.put_back(block.read()[-extent.unused :], join=True)
+                in_full = partial(scanner.in_full, block.read)
+                yield Part(block.parsed, extent.rows, itemgetter(1), in_full=in_full)
+                line += extent.lines
+                continue
+            text = self._text(block.read())
+            spare: deque[str] = deque()
+            frame, lines = self._plain(text) or self._careful(text, self._rest(queue, spare), line)
+            queue.put_back("".join(spare).encode())
+            line += lines
+            yield frame
+
+    @property
+    def _regular(self) -> bool:
+        return 1 < self._length == len(self.header.names) and not self.spaced
+
+    def _text(self, data: bytes) -> str:
+        with decoding(self.path, self.encoding):
+            return data.decode()
+
+    def _rest(self, queue: BlockQueue, spare: deque[str]) -> Iterator[str]:
+        """The lines of the next blocks. Those of a block that are not asked for stay in `spare`."""
+        while block := queue.take():
+            spare.extend(io.StringIO(self._text(block.read()), newline=""))
+            while spare:
+                yield spare.popleft()
 
     def _plain(self, block: str) -> tuple[pl.DataFrame, int] | None:
         """Polars' fast parse of a block that has no quotes and only full rows; else None.
 
         Polars refuses a long row but pads a short one, so the separators are counted as well.
         """
-        regular = 1 < self._length == len(self.header.names) and not self.spaced
-        if not regular or '"' in block or block[0] == "\ufeff":
+        if not self._regular or '"' in block or block[0] == "\ufeff":
             return None
         if "\r" in block and block.count("\r") != block.count("\r\n"):
             return None
@@ -123,11 +163,11 @@ class Delimited:
         return (frame, lines) if full and frame.height == lines else None
 
     def _holds_row(self, cell: str) -> bool:
-        later = cell.splitlines()[1:]
+        later = io.StringIO(cell, newline="").readlines()[1:]
         separators = [line.count(self.separator) for line in later]
         return any(separators) and set(separators) == {self._length - 1}
 
-    def _careful(self, block: str, rest: TextIO, before: int) -> tuple[pl.DataFrame, int]:
+    def _careful(self, block: str, rest: Iterator[str], before: int) -> tuple[pl.DataFrame, int]:
         """Parse a block row by row, reading on if it ends inside a quoted cell."""
         lines = io.StringIO(block, newline="").readlines()
         reader = csv.reader(

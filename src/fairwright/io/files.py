@@ -85,6 +85,32 @@ def check_input(path: Path) -> None:
         raise InputError(f"{path} is {kind}. Give the path of a file.")
 
 
+@dataclass(frozen=True)
+class SharedFile:
+    """A file whose parts are read at different times, perhaps on different machines."""
+
+    path: Path
+    size: int
+
+    @classmethod
+    def at(cls, path: Path) -> "SharedFile":
+        return cls(path.absolute(), path.stat().st_size)
+
+    def checked(self) -> Path:
+        if not self.path.is_file() or self.path.stat().st_size != self.size:
+            raise InputError(
+                f"{self.path} changed while it was being read, or a worker does not see the same "
+                "file. Let whatever writes it finish; on a cluster, keep it where every worker "
+                "has it under this path."
+            )
+        return self.path
+
+
+def is_gzipped(path: Path) -> bool:
+    with open_bytes(path) as stream:
+        return isinstance(stream, gzip.GzipFile)
+
+
 def is_npy(given: object) -> bool:
     return isinstance(given, str | PathLike) and Path(given).suffix.lower() == ".npy"
 
@@ -171,7 +197,8 @@ def detect_encoding(path: Path) -> str:
         decoder, accents = codecs.getincrementaldecoder("utf-8")(), False
         try:
             while block:
-                accents |= not decoder.decode(block).isascii()
+                if decoder.getstate()[0] or not block.isascii():
+                    accents |= not decoder.decode(block).isascii()
                 block = stream.read(1 << 22)
             decoder.decode(b"", final=True)
         except UnicodeDecodeError as error:
@@ -188,9 +215,18 @@ def detect_encoding(path: Path) -> str:
 def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     """The file's text, without a byte-order mark and with its line ends as they are."""
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    with (
+        decoding(path, encoding),
+        open_bytes(path) as raw,
+        io.TextIOWrapper(raw, codec, newline="") as stream,
+    ):
+        yield stream
+
+
+@contextmanager
+def decoding(path: Path, encoding: str) -> Iterator[None]:
     try:
-        with open_bytes(path) as raw, io.TextIOWrapper(raw, codec, newline="") as stream:
-            yield stream
+        yield
     except UnicodeError as error:
         raise InputError(
             f"{path} is not valid {encoding} text. Name its encoding with --encoding, or save it "

@@ -11,6 +11,7 @@ import polars as pl
 from fairwright.data.frames import is_pattern
 from fairwright.data.text import as_text, fold, from_values, spelled, trim, value_text
 from fairwright.errors import InputError, counted, quote
+from fairwright.io.parts import Part
 
 SAMPLE_ROWS = 200
 CHUNK_CELLS = 2_000_000
@@ -36,6 +37,11 @@ class Header:
     matches: int  # how many of the wanted columns it has
     skipped: list[str]  # the first cell of each title row above it
     absent: bool = False  # the file has none, and the columns are numbered
+
+    @property
+    def lead(self) -> int:
+        """The first column that has a name."""
+        return _filled(self.written)[0]
 
     @property
     def named_width(self) -> int:
@@ -122,9 +128,15 @@ def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.filter(~empty)
 
 
+def like_header(cells: pl.Series, header: Header) -> pl.Series:
+    """Which cells of the first named column could belong to a second header."""
+    lead = header.written[header.lead].strip().lower()
+    return spelled(cells).str.strip_chars().str.to_lowercase() == lead
+
+
 def checked_rows(
-    frames: Iterable[pl.DataFrame], header: Header, origin: str, *, allow_totals: bool
-) -> Iterator[pl.DataFrame]:
+    frames: Iterable[pl.DataFrame | Part], header: Header, origin: str, *, allow_totals: bool
+) -> Iterator[pl.DataFrame | Part]:
     """Refuse rows that would be counted as people and are none: a second header, or totals."""
     named = _filled(header.written)
     held, before = None, 0
@@ -133,9 +145,9 @@ def checked_rows(
             yield held
             before += held.height
         held = frame
-        lead = spelled(frame[:, named[0]]).str.strip_chars().str.to_lowercase()
-        suspects = lead == header.written[named[0]].strip().lower()
-        for index in suspects.arg_true() if len(named) > 1 else []:
+        if isinstance(frame, Part) or len(named) < 2:
+            continue
+        for index in like_header(frame[:, header.lead], header).arg_true():
             if all(fold(frame[index, i]) == fold(header.written[i]) for i in named):
                 raise InputError(
                     f"{origin}, data row {before + index + 1} repeats the header, as when files "
@@ -143,15 +155,22 @@ def checked_rows(
                 )
     if held is None:
         return
-    for index in range(held.height)[-_SUMMARY_ROWS:] if not allow_totals else ():
-        row = held.row(index)
+    if not allow_totals:
+        last = held if isinstance(held, pl.DataFrame) else held.in_full and held.in_full()
+        assert last is not None
+        _refuse_totals(last, origin, before)
+    yield held
+
+
+def _refuse_totals(last: pl.DataFrame, origin: str, before: int) -> None:
+    for index in range(last.height)[-_SUMMARY_ROWS:]:
+        row = last.row(index)
         first, *rest = _filled(row)
         if is_total(row[first]) or _SUMMARY.fullmatch(fold(row[first])):
             figures = not any(re.search(r"[^\W\d_]", str(row[i])) for i in rest)
-            if figures and (as_text(held[:, first]) == trim(row[first])).sum() == 1:
+            if figures and (as_text(last[:, first]) == trim(row[first])).sum() == 1:
                 raise InputError(
                     f"{origin}, data row {before + index + 1} looks like a row of totals "
                     f"({quote(row[first])}). Remove it; if it is real data, move it up, away from "
                     "the last lines."
                 )
-    yield held

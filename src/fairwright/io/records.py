@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ import polars as pl
 
 from fairwright.data.text import fold
 from fairwright.errors import InputError
-from fairwright.io.files import open_bytes, open_text
+from fairwright.io.files import SharedFile, is_gzipped, open_bytes, open_text
 from fairwright.io.layout import CHUNK_CELLS, to_frame, unique_names
+from fairwright.io.parts import Part, Request
 
 
 class JsonLines:
@@ -57,34 +59,51 @@ class JsonLines:
             "Write one whole JSON object on each line, with nothing between or around them."
         )
 
-    def frames(self, keep: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def parts(self, request: Request) -> Iterator[Part]:
         records, names = self._records(), unique_names(self.written)
         while batch := list(islice(records, max(CHUNK_CELLS // len(names), 1))):
             rows: list[list[Any]] = [[None] * len(names) for _ in batch]
             for row, record in zip(rows, batch, strict=True):
                 for key, value in record.items():
                     row[self._places[key]] = value
-            yield to_frame(rows, names)
+            yield Part.of(to_frame(rows, names), request.keep)
 
 
 class Parquet:
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._scan() as table:
+        with _scan(path) as table:
             self.written = table.collect_schema().names()
+            self.height: int = table.select(pl.len()).collect().item()
 
-    @contextmanager
-    def _scan(self) -> Iterator[pl.LazyFrame]:
-        with open_bytes(self.path, seekable=True) as stream:
-            try:
-                yield pl.scan_parquet(stream)
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-                raise InputError(
-                    f"{self.path} is a damaged or cut-off Parquet file. Copy or export it again."
-                ) from error
-
-    def frames(self, keep: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def parts(self, request: Request) -> Iterator[Part]:
         names = unique_names(self.written)
-        with self._scan() as table:
-            chosen = table.select(pl.nth(names.index(name)).alias(name) for name in keep)
-            yield from chosen.collect_batches(chunk_size=max(CHUNK_CELLS // len(keep), 1))
+        chosen = [pl.nth(names.index(name)).alias(name) for name in request.keep]
+        size = max(CHUNK_CELLS // len(chosen), 1)
+        if request.pool.remote and not is_gzipped(self.path):  # each worker reads its own rows
+            file = SharedFile.at(self.path)
+            for start in range(0, self.height, size):
+                height = min(size, self.height - start)
+                yield Part(file, height, partial(_read_rows, chosen, start, height))
+            return
+        with _scan(self.path) as table:
+            for frame in table.select(chosen).collect_batches(chunk_size=size):
+                yield Part(frame, frame.height)
+
+
+@contextmanager
+def _scan(path: Path) -> Iterator[pl.LazyFrame]:
+    with open_bytes(path, seekable=True) as stream:
+        try:
+            yield pl.scan_parquet(stream)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(
+                f"{path} is a damaged or cut-off Parquet file. Copy or export it again."
+            ) from error
+
+
+def _read_rows(
+    chosen: Sequence[pl.Expr], start: int, height: int, file: SharedFile
+) -> pl.DataFrame:
+    with _scan(file.checked()) as table:
+        return table.select(chosen).slice(start, height).collect()

@@ -1,28 +1,25 @@
 """Passing rows through a repair, chunk by chunk, and keeping count of what happened to them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fairwright.data.cells import unique_cells
-from fairwright.data.draws import row_keys
-from fairwright.data.frames import is_pandas, to_series
 from fairwright.data.groups import check_group_count, read_groups
 from fairwright.data.population import chance_distance, largest_distance
-from fairwright.data.text import without_point
 from fairwright.errors import InputError, check_whole, counted, quote
-from fairwright.io import Source
-from fairwright.io.reader import Chunk
+from fairwright.io.rewrite import Edit, RowIds
+from fairwright.io.source import Chunk, Source
 from fairwright.table.mismatch import drift
 from fairwright.table.repair_map import Located, Moved, RepairMap
 
 SOURCE_ROW = "source_row"
 _SPLIT_CELLS = 2_000_000  # rows × target cells that are split at once
-_IDS_WATCHED = 2_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,9 +45,32 @@ class Tally:
     warnings: tuple[str, ...]
 
 
+@dataclass
+class Sums:
+    """What happened to some rows."""
+
+    totals: Counter[Any]
+    lines: np.ndarray  # rows per line of the plan; the last is for rows without one
+    before: Counter[Any] = field(default_factory=Counter)  # rows by group and cell
+    after: Counter[Any] = field(default_factory=Counter)
+
+    @property
+    def groups(self) -> list[str]:
+        return sorted({name for name, _ in self.before})
+
+
+@dataclass(frozen=True, kw_only=True)
 class Application:
-    def __init__(
-        self,
+    repair: RepairMap
+    names: list[str]  # the repaired columns, as the source spells them
+    ids: RowIds
+    seed: int
+    weight_column: str | None  # asks for split rows
+    group: tuple[str, ...]  # is only measured, and changes no row
+
+    @classmethod
+    def checked(
+        cls,
         repair: RepairMap,
         source: Source,
         *,
@@ -58,122 +78,74 @@ class Application:
         seed: int,
         weight_column: str | None = None,
         group: Sequence[str] = (),
-        table: Any = None,
-    ) -> None:
-        """`weight_column` asks for split rows. `group` is only measured, and changes no row."""
-        self.repair, self.source, self.group = repair, source, source.find_all(group)
-        self.names = [source.find(name, ", which the repair changes") for name in repair.grid.names]
-        self.seed, self.weight_column = check_whole("The seed", seed), weight_column
-        hint = " to identify its rows by (--id)"
-        self.id = source.lookup("id") if id is None else source.find(id, hint)
-        if self.id in self.names:
-            raise InputError(f"{quote(self.id)} is repaired, so it cannot be the id. Change --id.")
-        self.index = None
-        if self.id is None and is_pandas(table) and table.index.is_unique:
-            positions = np.array_equal(table.index, np.arange(len(table)))
-            self.index = None if positions else to_series(list(map(str, table.index)), "index")
-        for name in (weight_column, SOURCE_ROW if self.id is None else None):
+    ) -> "Application":
+        job = cls(
+            repair=repair,
+            group=source.find_all(group),
+            names=[source.find(name, ", which the repair changes") for name in repair.grid.names],
+            seed=check_whole("The seed", seed),
+            ids=RowIds.of(source, id),
+            weight_column=weight_column,
+        )
+        if (id := job.ids.column) in job.names:
+            raise InputError(f"{quote(id)} is repaired, so it cannot be the id. Change --id.")
+        for name in (weight_column, SOURCE_ROW if id is None else None):
             if weight_column and name and source.lookup(name):
                 raise InputError(
                     f"{source.name} already has a column {quote(name)}, which split rows add. "
                     "Rename it, or choose another name with --weight-column."
                 )
-        self._sums: dict[Any, float] = defaultdict(float)
-        self._lines = np.zeros(len(repair.sources) + 1)  # the last is for rows without a line
-        self._keys: list[np.ndarray] = []
-        self._by_group: tuple[Counter[Any], Counter[Any]] = (Counter(), Counter())
+        return job
 
     @property
-    def needed(self) -> list[str]:
-        return [*self.names, *self.group, *filter(None, [self.id])]
+    def max_rows(self) -> int | None:
+        return max(_SPLIT_CELLS // len(self.repair.targets), 1) if self.weight_column else None
 
-    def pieces(self, chunk: Chunk) -> Iterator[tuple[np.ndarray, list[pl.Series]]]:
-        """For each part of a chunk, the output's rows in it, and its new and changed columns."""
-        size = chunk.frame.height
-        if self.weight_column:
-            size = max(_SPLIT_CELLS // len(self.repair.targets), 1)
-        for start in range(0, chunk.frame.height, size):
-            part = Chunk(chunk.frame.slice(start, size), chunk.rows_before + start, chunk.source)
-            located = self.repair.locate([part[name] for name in self.names])
-            keys = self._row_keys(part)
-            move = self.repair.split if self.weight_column else self.repair.draw
-            moved = move(located, keys, self.seed)
-            self._count(part, located, moved, keys)
-            columns = list(moved.cells)
-            if self.weight_column:
-                if self.id is None:
-                    columns.append(pl.Series(SOURCE_ROW, part.rows_before + moved.rows + 1))
-                columns.append(pl.Series(self.weight_column, moved.weights))
-            yield start + moved.rows, columns
+    def edit(self, chunk: Chunk, keys: np.ndarray) -> Edit[Sums]:
+        located = self.repair.locate(chunk.columns(self.names))
+        move = self.repair.split if self.weight_column else self.repair.draw
+        moved = move(located, keys, self.seed)
+        columns, sums = list(moved.cells), self._count(chunk, located, moved)
+        if not self.weight_column:
+            return Edit(columns, sums)
+        if self.ids.column is None:
+            columns.append(pl.Series(SOURCE_ROW, chunk.rows_before + moved.rows + 1))
+        return Edit([*columns, pl.Series(self.weight_column, moved.weights)], sums, moved.rows)
 
-    def frames(self) -> Iterator[pl.DataFrame]:
-        for chunk in self.source.chunks():
-            for rows, columns in self.pieces(chunk):
-                yield (chunk.frame[rows] if self.weight_column else chunk.frame).with_columns(
-                    columns
-                )
+    def _count(self, chunk: Chunk, located: Located, moved: Moved) -> Sums:
+        def mass(rows: np.ndarray) -> float:
+            return np.count_nonzero(rows) if moved.weights is None else moved.weights[rows].sum()
 
-    def _row_keys(self, part: Chunk) -> np.ndarray:
-        first, size = part.rows_before, part.frame.height
-        if self.id is not None:
-            ids = without_point(part[self.id].text())
-            fix = "Fill it in, or name another column with --id."
-            part[self.id].require(ids.is_not_null().to_numpy(), "an id", fix)
-        elif self.index is not None:
-            ids = self.index.slice(first, size)
-        else:
-            ids = pl.int_range(first, first + size, eager=True).cast(pl.String)
-        return row_keys(ids)
-
-    def _count(self, part: Chunk, located: Located, moved: Moved, keys: np.ndarray) -> None:
-        weights = np.ones(len(moved.rows)) if moved.weights is None else moved.weights
-        if self._sums["rows"] < _IDS_WATCHED:
-            self._keys.append(keys)
-        self._sums["rows"] += len(keys)
-        self._sums["out"] += len(weights)
-        self._sums["unseen"] += int(located.unseen.sum())
-        self._sums["moved"] += float(weights @ moved.changed.any(axis=1))
+        totals: dict[Any, float] = {
+            "rows": chunk.frame.height,
+            "out": len(moved.rows),
+            "unseen": np.count_nonzero(located.unseen),
+            "moved": mass(reduce(np.logical_or, moved.changed.T)),
+        }
         for number, name in enumerate(self.names):
-            self._sums["changed", name] += float(weights @ moved.changed[:, number])
-            self._sums["outside", name] += int(located.placed[number].outside.sum())
-        self._lines += np.bincount(located.source % len(self._lines), minlength=len(self._lines))
+            totals["changed", name] = mass(moved.changed[:, number])
+            totals["outside", name] = np.count_nonzero(located.placed[number].outside)
+        lines = np.bincount(located.source + 1, minlength=len(self.repair.sources) + 1)
+        sums = Sums(Counter(totals), np.roll(lines, -1))
         if self.group:
-            member, names = read_groups([part[name] for name in self.group]).known()
-            stages = (member, located.codes, None), (member[moved.rows], moved.codes, weights)
-            for counter, (members, codes, mass) in zip(self._by_group, stages, strict=True):
-                cells, index = unique_cells(np.column_stack([members, codes]))
-                for (who, *cell), total in zip(
-                    cells.tolist(), np.bincount(index, mass), strict=True
-                ):
-                    if who >= 0:
-                        counter[names[who], tuple(cell)] += total
-            check_group_count(len({name for name, _ in self._by_group[0]}), self.group)
+            member, names = read_groups(chunk.columns(self.group)).known()
+            sums.before = _by_group(names, member, located.codes, None)
+            sums.after = _by_group(names, member[moved.rows], moved.codes, moved.weights)
+        return sums
 
-    def _measured(self) -> Measured | None:
-        groups = sorted({name for name, _ in self._by_group[0]})
-        if len(groups) < 2:
-            return None
-        before, after = (
-            np.array(
-                [
-                    [counter[name, cell] for name in groups]
-                    for cell in sorted({c for _, c in counter})
-                ]
-            )
-            for counter in self._by_group
-        )
-        sizes = before.sum(axis=0)
-        return Measured(
-            before=largest_distance(before / sizes),
-            after=largest_distance(after / sizes),
-            chance=min(chance_distance(after.sum(axis=1) / after.sum(), *np.sort(sizes)[:2]), 1.0),
-        )
+    def merge(self, total: Sums, more: Sums) -> Sums:
+        total.totals.update(more.totals)
+        total.lines += more.lines
+        total.before.update(more.before)
+        total.after.update(more.after)
+        check_group_count(len(total.groups), self.group)
+        return total
 
-    def tally(self) -> Tally:
-        sums, unplaced = self._sums, int(self._lines[-1])
+    def tally(self, found: Sums, repeats: Sequence[str]) -> Tally:
+        sums, unplaced = found.totals, int(found.lines[-1])
         outside = {name: int(sums["outside", name]) for name in self.names}
-        shift = drift(self._lines, np.append(self.repair.source_counts, 0))
-        measured = self._measured()
+        shift = drift(found.lines, np.append(self.repair.source_counts, 0))
+        measured = _measured(found)
         warnings = [
             f"{quote(name)} has {counted(count, 'value')} beyond or between the fitted bins, each "
             "treated like its nearest bin."
@@ -190,12 +162,7 @@ class Application:
                 f"Left unrepaired, and outside the promise: {counted(unplaced, 'row')} with a "
                 "pattern of empty cells that the population table or the fit did not have."
             )
-        keys = np.concatenate(self._keys)
-        if repeats := len(keys) - len(np.unique(keys)):
-            warnings.append(
-                f"The id {quote(self.id)} repeats in {counted(repeats, 'row')}. Rows with one id "
-                "get the same draw, so unless they are one person, use a unique --id."
-            )
+        warnings += repeats
         if self.group and measured is None:
             warnings.append("The rows hold fewer than two groups, so no distance was measured.")
         return Tally(
@@ -210,3 +177,29 @@ class Application:
             measured=measured,
             warnings=(*warnings, *filter(None, [shift.warning])),
         )
+
+
+def _by_group(
+    names: Sequence[str], member: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
+) -> Counter[Any]:
+    cells, index = unique_cells(np.column_stack([member, codes]))
+    pairs = zip(cells.tolist(), np.bincount(index, weights).tolist(), strict=True)
+    return Counter({(names[who], tuple(cell)): total for (who, *cell), total in pairs if who >= 0})
+
+
+def _measured(sums: Sums) -> Measured | None:
+    groups = sums.groups
+    if len(groups) < 2:
+        return None
+    before, after = (
+        np.array(
+            [[counter[name, cell] for name in groups] for cell in sorted({c for _, c in counter})]
+        )
+        for counter in (sums.before, sums.after)
+    )
+    sizes = before.sum(axis=0)
+    return Measured(
+        before=largest_distance(before / sizes),
+        after=largest_distance(after / sizes),
+        chance=min(chance_distance(after.sum(axis=1) / after.sum(), *np.sort(sizes)[:2]), 1.0),
+    )

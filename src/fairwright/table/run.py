@@ -4,16 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-import polars as pl
-
 from fairwright.data.bins import Categories
-from fairwright.data.frames import with_columns
 from fairwright.data.population import Population
 from fairwright.errors import InputError, listing
-from fairwright.io import ReadOptions, Source, check_outputs, open_table, write_table
+from fairwright.io import ReadOptions, Source, check_outputs, open_table
 from fairwright.io.atomic import FilePath
-from fairwright.io.reader import Chunk, as_names, join_frames
+from fairwright.io.reader import Chunk, as_names
+from fairwright.io.rewrite import NO_ID, rewrite_rows
 from fairwright.io.writer import output_format
 from fairwright.summary import Origin, Reportable, Summary
 from fairwright.table.application import Application, Tally
@@ -23,11 +20,6 @@ from fairwright.table.census_layout import AMOUNTS, RESERVED, find_layout
 from fairwright.table.repair_map import RepairMap
 from fairwright.table.stats import StatsResult
 from fairwright.table.target import read_target
-
-NO_ID = (
-    "The rows have no id, so each one's draw depends on its position, and small batches repeat "
-    "the same few draws, which voids the promise. Name a column of ids with --id (id= in Python)."
-)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -161,7 +153,7 @@ def repair(
     )
     fit, source = fit_repair(whole, population, checked, target, curve=curve), whole.source
     weights = weight_column if split else None
-    applied = _apply(fit.map, source, table, output, id, seed, weights, group)
+    applied = _apply(fit.map, source, output, id, seed, weights, group)
     fitted = replace(fit.map, seed=applied.settings["seed"], id=applied.settings["id"])
     return RepairResult(
         fit=replace(fit, map=fitted),
@@ -185,13 +177,17 @@ def apply_repair(
     weight_column: str = "weight",
     group: str | Sequence[str] | None = None,
     options: ReadOptions | None = None,
+    scheduler: Any = None,
 ) -> ApplyResult:
-    """Repair new rows with a fitted map. `id` and `seed` default to those of the fit."""
+    """Repair new rows with a fitted map. `id` and `seed` default to those of the fit.
+
+    Files and Dask frames are streamed: on a cluster, if `scheduler` is its address or a client.
+    """
     _check_output(output, [table])
     id = repair.id if id is None else id
-    source = open_table(table, [*repair.grid.names, id], options)
+    source = open_table(table, [*repair.grid.names, id], options, scheduler=scheduler)
     seed = repair.seed if seed is None else seed
-    return _apply(repair, source, table, output, id, seed, weight_column if split else None, group)
+    return _apply(repair, source, output, id, seed, weight_column if split else None, group)
 
 
 def _check_output(output: FilePath | None, inputs: Sequence[Any]) -> None:
@@ -203,7 +199,6 @@ def _check_output(output: FilePath | None, inputs: Sequence[Any]) -> None:
 def _apply(
     repair: RepairMap,
     source: Source,
-    table: Any,
     output: FilePath | None,
     id: str | None,
     seed: int,
@@ -212,36 +207,25 @@ def _apply(
 ) -> ApplyResult:
     if weight_column == "":
         raise InputError("The weight column needs a name.")
-    job = Application(
-        repair,
-        source,
-        id=id,
-        seed=seed,
-        weight_column=weight_column,
-        group=as_names(group),
-        table=table,
+    job = Application.checked(
+        repair, source, id=id, seed=seed, weight_column=weight_column, group=as_names(group)
     )
-    repaired = None
-    if output is not None:
-        write_table(output, job.frames(), header=source.written, untyped=source.untyped)
-    elif source.path:
-        repaired = join_frames(list(job.frames()))
-    else:
-        rows, parts = zip(*job.pieces(source.whole(job.needed)), strict=True)
-        changed = join_frames([pl.DataFrame(part) for part in parts]).get_columns()
-        repaired = with_columns(table, changed, np.concatenate(rows) if weight_column else None)
-    tally = job.tally()
+    needed = [*job.names, *job.group]
+    done = rewrite_rows(
+        source, needed, job.edit, job.merge, ids=job.ids, output=output, max_rows=job.max_rows
+    )
+    tally = job.tally(done.tally, done.warnings)
     warnings = [*source.notes, *tally.warnings]
-    if job.id is None and job.index is None and not weight_column:
+    if job.ids.by_position and not weight_column:
         warnings.append(NO_ID)
     return ApplyResult(
         map=repair,
-        repaired=repaired,
+        repaired=done.table,
         tally=tally,
         settings={
             "columns": job.names,
             **repair.settings,
-            "id": job.id,
+            "id": job.ids.column,
             "seed": job.seed,
             "split": weight_column is not None,
             "measured_by": list(job.group) or None,

@@ -1,0 +1,187 @@
+"""An opened table: its columns by name, and its rows as chunks."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairwright.data.column import Column
+from fairwright.data.decimals import Decimals
+from fairwright.data.text import fold, from_values, trim
+from fairwright.errors import InputError, counted, listing, quote, suggestion
+from fairwright.io.files import origin_of
+from fairwright.io.folders import origin_of_all
+from fairwright.io.layout import unique_names
+from fairwright.io.parts import Part, Request, Scan
+from fairwright.io.pools import Pool, open_pool
+from fairwright.progress import progress
+from fairwright.summary import Origin
+
+Read = Callable[[Sequence[str]], Iterable[pl.DataFrame]]  # gives at least the named columns
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows of a source."""
+
+    frame: pl.DataFrame
+    rows_before: int
+    source: "Source"
+    file: str = ""  # which of the source's files, if it has several
+    file_start: int = 0  # the rows of the files before that one
+
+    def __getitem__(self, name: str) -> Column:
+        origin, before = self.file or str(self.source.path or ""), self.rows_before
+        return Column(
+            name, self.frame[name], origin, before - self.file_start, self.source.decimals
+        )
+
+    def columns(self, names: Iterable[str] | None = None) -> list[Column]:
+        return [self[name] for name in (self.frame.columns if names is None else names)]
+
+    def select(self, names: Iterable[str]) -> "Chunk":
+        return replace(self, frame=self.frame.select(list(names)))
+
+    def take(self, rows: np.ndarray) -> "Chunk":
+        return Chunk(self.frame[rows], 0, self.source)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a part lies in its table."""
+
+    rows_before: int
+    file: str
+    file_start: int
+
+    def chunk(self, frame: pl.DataFrame, source: "Source") -> Chunk:
+        return Chunk(frame, self.rows_before, source, self.file, self.file_start)
+
+
+@dataclass(kw_only=True)
+class Source:
+    """A table that can be read any number of times."""
+
+    written: list[str]  # the header as it stands in the file
+    read: Read | None = None  # for a format that the caller alone can read
+    scan: Scan | None = None  # in its place, for one whose parts can be read anywhere
+    path: Path | None = None  # a file, a folder or a pattern
+    files: tuple[Path, ...] = ()  # the files of a folder or pattern
+    table: Any = field(default=None, repr=False)  # in place of a path, the caller's own object
+    scheduler: Any = None
+    decimals: Decimals = field(default_factory=Decimals)
+    untyped: bool = False  # every cell is text, because the format has no types
+    remarks: dict[str, str] = field(default_factory=dict)  # what was assumed or passed over
+    headless: bool = False  # the file has no header, and `written` numbers the columns
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return unique_names(self.written) if self.path else self.written
+
+    @cached_property
+    def named_columns(self) -> list[str]:
+        """Without the columns that have no name, such as the row numbers that pandas and R add."""
+        pairs = zip(self.columns, self.written, strict=True)
+        named = [own for own, text in pairs if not re.fullmatch(r"(Unnamed: \d+)?", trim(text))]
+        return [] if self.headless else named
+
+    @property
+    def name(self) -> str:
+        return str(self.path or "The table")
+
+    @property
+    def notes(self) -> list[str]:
+        remarks = [*self.remarks.values(), *self.decimals.remarks]
+        return [f"{self.name}: {remark}" for remark in remarks]
+
+    @cached_property
+    def origins(self) -> tuple[Origin, ...]:
+        if self.path and self.files:
+            with open_pool(self.scheduler) as pool:
+                return (origin_of_all(self.path, self.files, pool),)
+        return (origin_of(self.path),) if self.path else ()
+
+    def detached(self) -> "Source":
+        """What a chunk needs of its source, to travel with: its own copy of what is known now."""
+        decimals = replace(self.decimals, settled=dict(self.decimals.settled), remarks=[])
+        return Source(written=self.written, path=self.path, decimals=decimals, untyped=self.untyped)
+
+    def lookup(self, name: str) -> str | None:
+        """The column of this name, in any letter case and with any stray spaces."""
+        for spelling in (trim, fold):
+            pairs = zip(self.columns, self.written, strict=True)
+            found = [own for own, text in pairs if spelling(text or own) == spelling(str(name))]
+            if len(found) > 1:
+                raise InputError(
+                    f"{self.name} has {len(found)} columns called {quote(name)}. "
+                    "Rename all but one."
+                )
+            if found:
+                return found[0]
+        return name if name in self.columns else None
+
+    def find(self, name: str, purpose: str = "") -> str:
+        if (found := self.lookup(name)) is not None:
+            return found
+        raise InputError(
+            f"{self.name} has no column {quote(name)}{purpose}."
+            f"{suggestion(str(name), self.columns)} Its columns are {listing(self.columns, 30)}."
+        )
+
+    def find_all(self, names: str | Iterable[str] | None) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.find(name) for name in as_names(names)))
+
+    def parts(self, request: Request, *, allow_empty: bool = False) -> Iterator[tuple[Part, Place]]:
+        """The parts that have rows, in order."""
+        if self.scan:
+            parts = self.scan(request)
+        else:
+            assert self.read
+            parts = (Part.of(frame, request.keep) for frame in self.read(request.keep))
+        rows, file, start = 0, "", 0
+        for part in parts:
+            if part.file != file:
+                file, start = part.file, rows
+            if part.height:
+                yield part, Place(rows, file, start)
+                rows += part.height
+        if not rows and not allow_empty:
+            raise InputError(f"{self.name} has no data rows: it is empty below the header.")
+
+    def chunks(
+        self, columns: Iterable[str] | None = None, *, allow_empty: bool = False
+    ) -> Iterator[Chunk]:
+        """Read in the caller, one chunk at a time. `io.streaming` shares the work out."""
+        keep = self.columns if columns is None else list(dict.fromkeys(columns))
+        request = Request(keep, frozenset(), Pool())
+        with progress(f"Reading {self.name}") as show:
+            for part, place in self.parts(request, allow_empty=allow_empty):
+                yield place.chunk(request.pool.run(part.load, part.value)(), self)
+                show(counted(place.rows_before + part.height, "row"))
+
+    def whole(self, columns: Iterable[str] | None = None) -> Chunk:
+        """These columns of all the rows at once."""
+        return Chunk(join_frames([chunk.frame for chunk in self.chunks(columns)]), 0, self)
+
+
+def join_frames(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Stack chunks. A column whose type changes between them keeps each cell as it is."""
+    if len(frames) == 1:
+        return frames[0]
+    joined = []
+    for parts in zip(*frames, strict=True):
+        if len({part.dtype for part in parts}) == 1 and parts[0].dtype != pl.Object:
+            joined.append(pl.concat(parts))
+        else:
+            joined.append(from_values(parts[0].name, [cell for part in parts for cell in part]))
+    return pl.DataFrame(joined)
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str]:
+    """An argument that is one column's name, several or none, as a list."""
+    return [] if names is None else [names] if isinstance(names, str) else list(map(str, names))

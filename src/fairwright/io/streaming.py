@@ -1,0 +1,147 @@
+"""Work on a table of any size, one chunk at a time, on threads or on a cluster.
+
+The chunks are the same wherever the work runs, and their results come back in the order of the
+rows. So the outcome is that of a plain loop, down to rounding and to which error comes first.
+The work on a chunk may run twice and on another machine: it must change nothing outside itself.
+"""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+import polars as pl
+
+from fairwright.data.decimals import Decimals
+from fairwright.data.outcomes import Outcomes
+from fairwright.errors import FairwrightError, counted
+from fairwright.io.parts import Part, Request
+from fairwright.io.pools import Pool, ahead, open_pool
+from fairwright.io.source import Chunk, Place, Source
+from fairwright.progress import progress
+
+T = TypeVar("T")
+
+Readers = Mapping[str, Outcomes]
+
+
+@dataclass(frozen=True)
+class _Task(Generic[T]):
+    work: Callable[[Chunk], T]
+    load: Callable[[Any], pl.DataFrame]
+    place: Place
+    source: Source
+
+    def __call__(self, value: Any) -> tuple[T | FairwrightError, Decimals]:
+        source = self.source.detached()
+        try:
+            return self.work(self.place.chunk(self.load(value), source)), source.decimals
+        except FairwrightError as error:
+            return error, source.decimals
+
+
+def map_chunks(
+    source: Source,
+    columns: Iterable[str],
+    work: Callable[[Chunk], T],
+    *,
+    coded: Iterable[str] = (),
+    max_rows: int | None = None,
+) -> Generator[T, None, None]:
+    """`work(chunk)` for each chunk of these columns.
+
+    Args:
+        coded: Columns with few distinct values, which may then come as an Enum of their texts.
+        max_rows: The most rows in a chunk, for work whose result is much larger than its input.
+    """
+    known = source.decimals
+    with (
+        open_pool(source.scheduler, threads=source.read is None) as pool,
+        progress(f"Reading {source.name}") as show,
+    ):
+
+        def start(part: Part, place: Place) -> tuple[Part, Place, dict[str, str], Any]:
+            task = _Task(work, part.load, place, source.detached())
+            return part, place, dict(known.settled), pool.run(task, part.value)
+
+        parts = source.parts(Request(list(dict.fromkeys(columns)), frozenset(coded), pool))
+        started = (start(*piece) for pair in parts for piece in _pieces(*pair, max_rows, pool))
+        for part, place, settled, result in ahead(started, pool.width):
+            if settled != known.settled:  # an earlier chunk has since shown a decimal mark
+                *_, result = start(part, place)
+            found, decimals = result()
+            if isinstance(found, FairwrightError):
+                raise found
+            known.settled.update(decimals.settled)
+            known.remarks += decimals.remarks
+            yield found
+            show(counted(place.rows_before + part.height, "row"))
+
+
+def _pieces(part: Part, place: Place, size: int | None, pool: Pool) -> Iterator[tuple[Part, Place]]:
+    if size is None or part.height <= size:
+        yield part, place
+        return
+    frame = pool.hold(part.load, part.value)
+    for start in range(0, part.height, size):
+        cut = partial(pl.DataFrame.slice, offset=start, length=size)
+        piece = Part(frame, min(size, part.height - start), cut)
+        yield piece, replace(place, rows_before=place.rows_before + start)
+
+
+def fold_chunks(
+    source: Source,
+    columns: Iterable[str],
+    count: Callable[[Chunk], T],
+    merge: Callable[[T, T], T],
+    *,
+    coded: Iterable[str] = (),
+) -> T:
+    """Count each chunk, and merge the counts from first to last. Only `count` leaves the caller."""
+    with closing(map_chunks(source, columns, count, coded=coded)) as counts:
+        total = next(counts)
+        for more in counts:
+            total = merge(total, more)
+    return total
+
+
+def fold_outcomes(
+    source: Source,
+    columns: Iterable[str],
+    readers: Readers,
+    count: Callable[[Chunk, Readers], T],
+    merge: Callable[[T, T], T],
+    *,
+    coded: Iterable[str] = (),
+    whole: bool = True,
+) -> T:
+    """`fold_chunks` for counts that read decisions or labels, with copies of `readers`.
+
+    The readers end up knowing every value. If a late one changes what an earlier one meant, the
+    table is counted again.
+    """
+    columns, coded = list(columns), list(coded)
+    while True:
+        total = None
+        work = partial(_with_readers, count, deepcopy(readers))
+        with closing(map_chunks(source, columns, work, coded=coded)) as results:
+            for counts, copies in results:
+                for role, reader in readers.items():
+                    reader.absorb(copies[role])
+                total = counts if total is None else merge(total, counts)
+        for reader in readers.values():
+            reader.finish(whole=whole)
+        if not any(reader.stale for reader in readers.values()):
+            assert total is not None
+            return total
+        for reader in readers.values():
+            reader.stale = False
+
+
+def _with_readers(
+    count: Callable[[Chunk, Readers], T], readers: Readers, chunk: Chunk
+) -> tuple[T, Readers]:
+    copies = deepcopy(readers)
+    return count(chunk, copies), copies
