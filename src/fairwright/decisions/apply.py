@@ -1,0 +1,198 @@
+"""Deciding on new rows by a fitted rule, chunk by chunk, and keeping count."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairwright.auditing.drift import drift
+from fairwright.data.groups import check_group_count, read_groups
+from fairwright.decisions.rule import DecisionRule
+from fairwright.decisions.scores import Scores
+from fairwright.errors import InputError, check_whole, counted, listing, quote
+from fairwright.io import ReadOptions, Source, open_table
+from fairwright.io.atomic import FilePath
+from fairwright.io.reader import Chunk
+from fairwright.io.rewrite import NO_ID, Edit, RowIds, rewrite_rows
+from fairwright.io.writer import check_table_output
+from fairwright.summary import Origin, Reportable, Summary, percent
+
+_ADDED = ("decision", "probability")
+_KEPT = "_before"  # what an input column of such a name is kept under
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tally:
+    rows: int
+    selected: int
+    raised: int  # against the cut-off alone
+    lowered: int
+    drawn: int
+    unseen: int  # rows with values that the rule does not know
+    drift: float
+    groups: Mapping[str, tuple[int, int, int]]  # people; selected by the cut-off; and by the rule
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class DecideResult(Reportable):
+    """New rows with their `decision` and `probability`, and what the rule did to them."""
+
+    rule: DecisionRule
+    decided: Any  # in the input's own type; None if it was written to a file
+    tally: Tally
+    settings: Mapping[str, Any]
+    warnings: tuple[str, ...]
+    inputs: tuple[Origin, ...]
+
+    def summary(self) -> Summary:
+        from fairwright.decisions.describe_counts import describe_decisions
+
+        return describe_decisions(self)
+
+
+@dataclass(eq=False)
+class _Sums:
+    cells: np.ndarray  # (cells, 2): the rejected and the selected
+    groups: dict[str, np.ndarray]
+
+    def merge(self, more: "_Sums") -> "_Sums":
+        for name, own in more.groups.items():
+            self.groups[name] = self.groups.get(name, 0) + own
+        check_group_count(len(self.groups), ["--group"])
+        return _Sums(self.cells + more.cells, self.groups)
+
+
+@dataclass(frozen=True, eq=False)
+class _Decider:
+    rule: DecisionRule
+    scores: Scores
+    using: Sequence[str]
+    group: Sequence[str]
+    kept: Mapping[str, str]  # the input's own decision and probability columns
+    seed: int
+
+    def __call__(self, chunk: Chunk, keys: np.ndarray) -> Edit[_Sums]:
+        rule, scores = self.rule, self.scores.read(chunk, keys)
+        cells = rule.layout.locate(scores, chunk.columns(self.using))
+        chances = rule.chances.ravel().take(cells)
+        selected = rule.draw(chances, keys, self.seed)
+        groups = {}
+        if self.group:
+            members, names = read_groups(chunk.columns(self.group)).known()
+            parts = None, scores >= rule.cutoff, selected
+            sums = [np.bincount(members + 1, part, len(names) + 1)[1:] for part in parts]
+            groups = dict(zip(names, np.array(sums, dtype=np.int64).T, strict=True))
+        made = dict(zip(_ADDED, (selected.astype(np.int64), chances), strict=True))
+        columns = [
+            *(chunk.frame[own].alias(name + _KEPT) for name, own in self.kept.items()),
+            *(pl.Series(self.kept.get(name, name), values) for name, values in made.items()),
+        ]
+        counts = np.bincount(2 * cells + selected, minlength=2 * rule.chances.size)
+        return Edit(columns, _Sums(counts.reshape(-1, 2), groups))
+
+
+def apply_rule(
+    rule: DecisionRule,
+    table: Any,
+    *,
+    output: FilePath | None = None,
+    id: str | None = None,
+    seed: int | None = None,
+    score: str | None = None,
+    scores: Any = None,
+    group: str | Sequence[str] | None = None,
+    options: ReadOptions | None = None,
+    scheduler: Any = None,
+) -> DecideResult:
+    """Decide on new rows, adding `decision` (0 or 1) and `probability` to them.
+
+    A row with values that the rule does not know is decided by its score alone, and counted.
+
+    Args:
+        table: A path, folder, pattern or dataframe.
+        output: A file to write. Without one, the result holds the rows as `decided`.
+        id: The column that a row's draw depends on; by default, one called id.
+        seed: By default, the rule's own.
+        score: The column of scores, if it had another name when the people were counted.
+        scores: A table of ids and scores, such as `graph predict` writes, to join by id.
+        group: Columns of groups by which to measure the decisions. They change none.
+    """
+    if not isinstance(rule, DecisionRule):
+        raise InputError(
+            "apply_rule needs a DecisionRule: the `rule` of a repair that issued one, or a saved "
+            "one from `fairwright.load`."
+        )
+    check_table_output(output, [table, scores])
+    source = open_table(table, [*rule.using, id], options, scheduler=scheduler)
+    ids = RowIds.of(source, id)
+    decider = _Decider(
+        rule=rule,
+        scores=Scores.of(source, rule.score if score is None else score, ids, scores, options),
+        using=[source.find(name, ", which the rule reads") for name in rule.using],
+        group=source.find_all(group),
+        kept=_kept(source),
+        seed=check_whole("The seed", rule.seed if seed is None else seed),
+    )
+    needed = [*decider.scores.needed, *decider.using, *decider.group, *decider.kept.values()]
+    done = rewrite_rows(source, needed, decider, _Sums.merge, ids=ids, output=output)
+
+    by_cell = done.tally.cells.reshape(*rule.layout.shape, 2)
+    people, above = by_cell.sum(axis=2), np.append(False, rule.layout.edges >= rule.cutoff)
+    shift = drift(people.ravel(), rule.fitted, what="rule", fix="counts of a current audit sample")
+    tally = Tally(
+        rows=int(people.sum()),
+        selected=int(by_cell[..., 1].sum()),
+        raised=int(by_cell[:, ~above, 1].sum()),
+        lowered=int(by_cell[:, above, 0].sum()),
+        drawn=int(people[(rule.chances > 0) & (rule.chances < 1)].sum()),
+        unseen=int(people[-1].sum()),
+        drift=shift.distance,
+        groups={name: tuple(own.tolist()) for name, own in sorted(done.tally.groups.items())},
+    )
+    warnings = [*source.notes, *rule.cautions, *done.warnings, *_doubts(decider, tally, ids)]
+    return DecideResult(
+        rule=rule,
+        decided=done.table,
+        tally=tally,
+        settings={
+            **rule.settings,
+            "score": decider.scores.name,
+            "id": ids.column,
+            "seed": decider.seed,
+            "measured_by": list(decider.group) or None,
+        },
+        warnings=(*warnings, *filter(None, [shift.warning])),
+        inputs=(*source.origins, *decider.scores.origins),
+    )
+
+
+def _kept(source: Source) -> dict[str, str]:
+    kept = {name: own for name in _ADDED if (own := source.lookup(name)) is not None}
+    for name in kept:
+        if source.lookup(name + _KEPT):
+            raise InputError(
+                f"{source.name} has both {quote(name)} and {quote(name + _KEPT)}, so there is no "
+                "place for the rule's own. Rename or remove one of them."
+            )
+    return kept
+
+
+def unseen_warning(unseen: int, rows: int, using: Sequence[str]) -> str:
+    return (
+        f"Decided by the score alone: {counted(unseen, 'row')} ({percent(unseen / rows)}) with "
+        f"values of {listing(using)} that the rule was not fitted on. The guarantee covers such "
+        "rows only as far as the audit sample had them; check for a changed spelling."
+    )
+
+
+def _doubts(decider: _Decider, tally: Tally, ids: RowIds) -> Iterator[str]:
+    if tally.unseen:
+        yield unseen_warning(tally.unseen, tally.rows, decider.using)
+    if ids.by_position and tally.drawn:
+        yield NO_ID
+    for name, own in decider.kept.items():
+        yield f"The input's column {quote(own)} is kept as {quote(name + _KEPT)}."
+    if decider.group and len(tally.groups) < 2:
+        yield "The rows hold fewer than two groups, so no ratio was measured."

@@ -1,0 +1,84 @@
+"""One-sided confidence bounds on `rate[k] − ratio · rate[l]`, for rules fixed beforehand.
+
+A group's rate under a rule is the mean of its people's chances, which lie in [0, 1]. Given who
+belongs to which group, the groups' means are independent.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv, ndtri
+
+ENOUGH = 30  # expected selections, and expected rejections, for the normal bound
+
+Claims = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, slots=True)
+class Moments:
+    """Of the chances in each class of people, under each rule: (rules, classes)."""
+
+    sizes: np.ndarray  # (classes,)
+    mean: np.ndarray
+    variance: np.ndarray
+    third: np.ndarray
+
+    @classmethod
+    def of(cls, chances: np.ndarray, people: np.ndarray) -> "Moments":
+        """`chances` is (rules, cells) and `people` (cells, classes), with no class empty."""
+        sizes = people.sum(axis=0)
+        squares, spread = chances * chances, people / sizes
+        mean, second, third = chances @ spread, squares @ spread, (squares * chances) @ spread
+        variance = np.maximum(second - mean**2, 0)
+        return cls(sizes, np.clip(mean, 0, 1), variance, third - 3 * mean * variance - mean**3)
+
+    @property
+    def few(self) -> np.ndarray:
+        """Where the normal bound is not used."""
+        return self.sizes * np.minimum(self.mean, 1 - self.mean) < ENOUGH
+
+
+def lower_bounds(moments: Moments, claims: Claims, ratio: float, level: float) -> np.ndarray:
+    """(rules, claims). Each exceeds the true margin with a probability of at most `level`."""
+    k, other = claims
+    bounds = _normal(moments, claims, ratio, level)
+    few = moments.few
+    if (small := few[:, k] | few[:, other]).any():
+        rules = small.any(axis=1)
+        low, high = _finite(moments.mean[rules], moments.sizes, level / 2)
+        bounds[small] = (low[:, k] - ratio * high[:, other])[small[rules]]
+    return bounds
+
+
+def _normal(moments: Moments, claims: Claims, ratio: float, level: float) -> np.ndarray:
+    """The normal bound, with three terms that fade in large samples.
+
+    Without them it errs in over 6% of samples at a level of 4.5%, where a group has just enough
+    selections. They allow for skew, for counts being whole, and for rare chances of 0 or 1 that
+    the sample happens to lack.
+    """
+    (k, other), z = claims, -ndtri(level)
+    sizes, mean = moments.sizes, moments.mean
+    unmet = z**2 / 2 * (mean**2 + (1 - mean) ** 2)
+    variance = (sizes * moments.variance + unmet) / sizes**2
+    third = moments.third / sizes**2
+    error = np.sqrt(variance[:, k] + ratio**2 * variance[:, other])
+    skew = (third[:, k] - ratio**3 * third[:, other]) / error**3
+    reach = z + np.maximum(-skew, 0) * (2 * z**2 + 1) / 6
+    step = np.maximum(1 / sizes[k], ratio / sizes[other])
+    return np.asarray(mean[:, k] - ratio * mean[:, other] - reach * error - step / 2)
+
+
+def _finite(mean: np.ndarray, sizes: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """Limits that hold at any size, each at `level`.
+
+    By Bentkus's inequality, the tail of a sum of values in [0, 1] is at most e times that of the
+    binomial with the same mean, at the next whole number inwards.
+    """
+
+    def lowest(share: np.ndarray) -> np.ndarray:
+        whole = np.floor(share * sizes + 1e-9)
+        limit = betaincinv(np.maximum(whole, 1), sizes - whole + 1, level / np.e)
+        return np.where(whole > 0, limit, 0.0)
+
+    return lowest(mean), 1 - lowest(1 - mean)

@@ -1,0 +1,282 @@
+"""What a decision repair has to say."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fairwright.auditing.strength import strength_word
+from fairwright.decisions.criteria import CRITERIA
+from fairwright.decisions.outcome import Outcome
+from fairwright.decisions.proxies import Proxies
+from fairwright.errors import quote
+from fairwright.summary import (
+    Cell,
+    CurveChart,
+    Estimate,
+    IntervalChart,
+    Point,
+    Section,
+    Summary,
+    Table,
+    figure,
+    percent,
+)
+
+if TYPE_CHECKING:
+    from fairwright.decisions.result import RuleResult
+    from fairwright.decisions.rule import DecisionRule
+
+_SHOWN = 8  # combinations of values in the picture of the rule
+_SCALES = {
+    "probability": "Scores were taken as probabilities.",
+    "calibrated": "Scores were calibrated on the first fold's labels.",
+    "rank": "Scores were replaced by their ranks.",
+}
+
+
+def promise(criterion: str, ratio: float, confidence: float) -> str:
+    return (
+        f"With {100 * confidence:g}% confidence over the audit sample, the expected "
+        f"{CRITERIA[criterion].ratio} is at least {ratio:g} for people drawn as that sample was."
+    )
+
+
+def refusal_words(result: "RuleResult") -> Iterator[str]:
+    refusal, counts, settings = result.refusal, result.counts, result.settings
+    assert refusal is not None
+    name = result.candidates.criterion.ratio
+    yield (
+        f"No rule can be certified from these {counts.size:,} people: the {name} of "
+        f"{settings['min_ratio']:g} is not shown at {100 * settings['confidence']:g}% confidence."
+    )
+    if refusal.best is None:
+        yield "No lower ratio can be certified either."
+    else:
+        accuracy = refusal.best.accuracy
+        cost = "" if accuracy is None else f", at {percent(accuracy)} accuracy"
+        yield f"The best ratio that can be is {refusal.best_ratio:g}{cost}."
+    if refusal.people_needed is not None:
+        sizes = result.candidates.criterion.classes(counts.people.sum(axis=(0, 1, 2)))
+        rate, group = divmod(int(sizes.argmin()), len(counts.groups))
+        yield (
+            f"About {refusal.people_needed:,} more people, drawn in the same way, would probably "
+            f"be enough. The smallest group, {quote(counts.groups[group])}, has "
+            f"{int(sizes.min()):,} {result.candidates.criterion.rates[rate].who} now."
+        )
+    else:
+        columns = "these columns" if counts.using else "the score alone"
+        yield (
+            f"More people would not help: from {columns}, a rule that still tells people apart "
+            f"is expected to reach about {figure(refusal.reach, [settings['min_ratio']], 2)}. "
+            "Count again with --using columns that say more about the group."
+        )
+
+
+def _finding(result: "RuleResult") -> Iterator[str]:
+    before, after, settings = result.before, result.after, result.settings
+    marks, name = [settings["min_ratio"]], result.candidates.criterion.ratio
+    was = figure(before.ratio, marks)
+    if after is None:
+        yield from refusal_words(result)
+        yield f"The cut-off alone gives {was}{_at(before)}."
+    else:
+        sure = promise(settings["criterion"], settings["min_ratio"], settings["confidence"])
+        if not after.raised + after.lowered:
+            yield f"The cut-off alone is certified, so the rule changes nothing. {sure}"
+            yield f"On the second fold it gives {was}{_at(before)}."
+            return
+        yield f"A rule is certified. {sure}"
+        cost = "No labels were counted, so its cost in accuracy is not known."
+        if before.accuracy is not None and after.accuracy is not None:
+            cost = (
+                f"Accuracy goes from {percent(before.accuracy)} to {percent(after.accuracy)}; "
+                f"giving everyone the commoner outcome is "
+                f"{percent(result.majority_accuracy or 0)} accurate."
+            )
+        yield f"On the second fold the {name} goes from {was} to {figure(after.ratio, marks)}. {cost}"
+        yield (
+            f"It changes {percent(after.raised + after.lowered)} of the decisions: "
+            f"{percent(after.raised)} of people gain a selection and {percent(after.lowered)} lose "
+            f"one, so it selects {percent(after.selected)} in place of {percent(before.selected)}. "
+            f"{percent(after.drawn)} are decided by a draw."
+        )
+    if (plain := result.common_cutoff()) is None:
+        yield "No single cut-off for everyone reaches that ratio, at any edge of a score bin."
+    elif plain[0] != settings["cutoff"]:
+        yield (
+            f"Simply moving everyone's cut-off to {plain[0]:g} would give "
+            f"{figure(plain[1].ratio, marks)}{_at(plain[1])}, selecting "
+            f"{percent(plain[1].selected)}, without a guarantee."
+        )
+
+
+def _at(outcome: Outcome) -> str:
+    return "" if outcome.accuracy is None else f" at {percent(outcome.accuracy)} accuracy"
+
+
+def _warnings(result: "RuleResult") -> Iterator[str]:
+    yield from result.warnings
+    before, after, majority = result.before, result.after, result.majority_accuracy
+    if after is None:
+        return
+    if max(after.selected, 1 - after.selected) >= 0.99:
+        yield "Nearly everyone gets the same decision, so the ratio means little."
+    if majority is not None and (after.accuracy or 0) < majority <= (before.accuracy or 0):
+        yield (
+            "This rule is less accurate than giving everyone the commoner outcome. Columns that "
+            "say more about the group, or a lower ratio, would cost less."
+        )
+
+
+def _groups(result: "RuleResult") -> Section:
+    shown = {"Cut-off alone": result.before} | ({"Rule": result.after} if result.after else {})
+    names, charts, tables = result.counts.groups, [], []
+    for rate in result.candidates.criterion.rates:
+        series = {
+            title: [Estimate(getattr(group, rate.key)) for group in outcome.groups]
+            for title, outcome in shown.items()
+        }
+        charts.append(IntervalChart(rate.name.capitalize(), names, series))
+        rows: list[list[Cell]] = [
+            [group.group, group.n, *(values[k].value for values in series.values())]
+            for k, group in enumerate(result.before.groups)
+        ]
+        heads = [f"{rate.name.capitalize()}: {title.lower()}" for title in series]
+        tables.append(Table(["Group", "People", *heads], rows))
+    if result.after:
+        changes: list[list[Cell]] = [
+            [group.group, *map(percent, (group.raised, group.lowered, group.drawn))]
+            for group in result.after.groups
+        ]
+        tables.append(
+            Table(["Group", "Gain a selection", "Lose one", "Decided by a draw"], changes)
+        )
+    text = ["These are expected figures for the second fold, which the rule was not fitted on."]
+    return Section(title="Who is affected", charts=charts, tables=tables, text=text)
+
+
+def _trade_off(result: "RuleResult") -> Section:
+    steps, labelled = result.curve(), result.before.accuracy is not None
+    name, ratio = result.candidates.criterion.ratio.capitalize(), result.settings["min_ratio"]
+
+    def point(label: str, x: float | None, accuracy: float | None, changed: float) -> list[Point]:
+        return [] if x is None else [Point(label, x, changed if accuracy is None else accuracy)]
+
+    line = [p for step in steps for p in point("", step.ratio, step.accuracy, step.changed)]
+    named = {"This rule": result.after, "Best certified": result.refusal and result.refusal.best}
+    marks = [
+        p
+        for label, own in named.items()
+        if own
+        for p in point(label, own.ratio, own.accuracy, own.raised + own.lowered)
+    ]
+    cost = "Accuracy" if labelled else "Share of decisions changed"
+    lines = {"Candidate rules": line}
+    chart = CurveChart(
+        "What a higher ratio costs", name, cost, lines, marks, marker=("Asked", ratio)
+    )
+    rows: list[list[Cell]] = [[step.ratio, step.accuracy, percent(step.changed)] for step in steps]
+    return Section(
+        title="The trade-off",
+        charts=[chart] if line else [],
+        tables=[Table([name, "Accuracy", "Decisions changed"], rows, [ratio])],
+        text=["A certified rule lies beyond the ratio asked for, by the sample's uncertainty."],
+        detail=True,
+    )
+
+
+def _rule(rule: "DecisionRule") -> Section:
+    """For each combination of values, the scores at which its chance starts and is complete."""
+    names, starts = rule.layout.names(), [None, *rule.layout.edges.tolist()]
+    people = rule.fitted.reshape(rule.layout.shape).sum(axis=1)
+
+    def start(reached: np.ndarray) -> str:
+        if not reached.any():
+            return "never"
+        return "any score" if reached[0] else f"{starts[int(reached.argmax())]:g}"
+
+    order = [*np.argsort(-people[:-1], kind="stable")[: 5 * _SHOWN].tolist(), len(names)]
+    rows: list[list[Cell]] = [
+        [
+            [*names, "(any other)"][v],
+            int(people[v]),
+            start(own > 0),
+            start(own >= 0.5),
+            start(own >= 1),
+        ]
+        for v in order
+        for own in [rule.chances[v]]
+    ]
+    first = ", ".join(rule.using) or "Who"
+    heads = [first, "People", "Some chance from", "An even chance from", "Certain from"]
+    text = ["Within a row, a higher score never lowers the chance of selection."]
+    if hidden := len(names) + 1 - len(order):
+        text.append(f"The {hidden:,} rarest combinations are not listed.")
+    return Section(title="The rule", tables=[Table(heads, rows)], text=text)
+
+
+def proxy_section(proxies: Proxies) -> list[Section]:
+    strengths = {
+        **proxies.each,
+        **({"(together)": proxies.together} if len(proxies.each) > 1 else {}),
+    }
+    rows: list[list[Cell]] = [[name, x, strength_word(x)] for name, x in strengths.items()]
+    text = "Strength is the share of the uncertainty about the group that a column removes."
+    table = Table(["Column", "Proxy strength", "Reading"], rows)
+    return [Section(title="What the columns reveal", tables=[table], text=[text])] if rows else []
+
+
+def _guarantee(result: "RuleResult") -> Section:
+    plan, sizes = result.plan, result.counts.people.sum(axis=(1, 2, 3, 4))
+    bound = "normal bounds"
+    if result.finite_sample:
+        bound += ", and finite-sample ones where a group has under 30 selections or rejections"
+    return Section(
+        title="What the guarantee covers",
+        text=[
+            f"{plan.strongest - plan.weakest + 1} candidate rules were fitted on {int(sizes[0]):,} "
+            f"people and tested on {int(sizes[1]):,} others, in a fixed order, by {bound}. "
+            f"{_SCALES[result.candidates.merit.scale]}",
+            "It is about expected rates: a batch of decisions varies around them. It assumes "
+            "independent people whom the model was not trained on, the same model and population "
+            "later, and that the ratio, the columns and the seed were not chosen by trying several "
+            "on these people until one passed.",
+        ],
+    )
+
+
+def describe_repair(result: "RuleResult") -> Summary:
+    rule, refusal, plain = result.rule, result.refusal, result.common_cutoff()
+    data: dict[str, Any] = {
+        "issued": result.issued,
+        "people": result.counts.size,
+        "min_ratio": result.settings["min_ratio"],
+        "best_ratio": result.best_ratio,
+        "people_needed": result.people_needed,
+        "before": result.before.to_dict(),
+        "after": result.after and result.after.to_dict(),
+        "best": refusal and refusal.best and refusal.best.to_dict(),
+        "majority_accuracy": result.majority_accuracy,
+        "common_cutoff": plain and {"cutoff": plain[0], **plain[1].to_dict()},
+        "proxy_strength": {"columns": result.proxies.each, "together": result.proxies.together},
+        "finite_sample": result.finite_sample,
+        "levels": list(result.plan.levels),
+        "curve": [asdict(step) for step in result.curve()],
+    }
+    return Summary(
+        title="Decision repair",
+        finding=list(_finding(result)),
+        warnings=list(_warnings(result)),
+        sections=[
+            _groups(result),
+            *([_rule(rule)] if rule else []),
+            _trade_off(result),
+            *proxy_section(result.proxies),
+            _guarantee(result),
+        ],
+        settings=result.settings,
+        inputs=result.counts.inputs,
+        data=data,
+    )

@@ -1,0 +1,43 @@
+"""How well a rule's columns predict the group, and the warning that follows."""
+
+from dataclasses import dataclass
+
+from fairwright.auditing.strength import NOTABLE, proxy_strength, strength_word
+from fairwright.decisions.counts import DecisionCounts
+from fairwright.errors import listing
+from fairwright.summary import figure
+
+
+@dataclass(frozen=True, slots=True)
+class Proxies:
+    """The share of the uncertainty about the group that the chosen columns remove."""
+
+    each: dict[str, float]
+    together: float
+    groups_read: tuple[str, ...]  # the chosen columns that are group columns
+
+    @classmethod
+    def of(cls, counts: DecisionCounts) -> "Proxies":
+        return cls(
+            {name: proxy_strength(counts.by_column(name)) or 0.0 for name in counts.using},
+            proxy_strength(counts.people.sum(axis=(0, 2, 4))) or 0.0,
+            tuple(name for name in counts.using if name in counts.group_columns),
+        )
+
+    def cautions(self) -> list[str]:
+        """For a rule that gives some values of the columns a better chance than others."""
+        advice = "Some laws forbid that. Take advice before you use this rule."
+        if self.groups_read:
+            return [
+                f"This rule reads {listing(self.groups_read)}: people with the same score get "
+                f"different chances according to their group. {advice}"
+            ]
+        if not self.each:
+            return []
+        strength = max(self.together, *self.each.values())
+        size = f"{strength_word(strength)} proxy for the group (strength {figure(strength)} of 1)"
+        even = "" if strength >= NOTABLE else ", however weak it is"
+        return [
+            f"This rule leans on {listing(self.each)}, a {size}. People with the same score get "
+            f"different chances according to that proxy{even}. {advice}"
+        ]

@@ -1,0 +1,121 @@
+"""A fitted decision rule, and its saved form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fairwright.data.bins import Bins, Categories, Intervals
+from fairwright.data.cells import Grid
+from fairwright.data.column import Column
+from fairwright.data.draws import uniforms
+from fairwright.decisions.criteria import CRITERIA
+from fairwright.decisions.layout import Layout, read_scores
+from fairwright.errors import check_number, check_whole
+from fairwright.io.atomic import FilePath
+from fairwright.io.saved import Saved, expect, write_saved
+
+KIND = "decision-rule"
+FOLD_STREAM, _DECISION_STREAM = 7_001, 7_002  # of `draws.uniforms`
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class DecisionRule:
+    """A probability of selection for each bin of the score and value of the chosen columns."""
+
+    score: str  # the column's name
+    cutoff: float
+    layout: Layout
+    chances: np.ndarray  # (combinations, score bins); the last row is for unseen combinations
+    fitted: np.ndarray  # the audit sample's people in each cell, flat
+    min_ratio: float
+    criterion: str
+    confidence: float
+    share: float | None = None
+    seed: int = 0
+    cautions: tuple[str, ...] = ()  # repeated whenever the rule is applied
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def using(self) -> tuple[str, ...]:
+        return self.layout.grid.names
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """All that the rule reads."""
+        return self.score, *self.using
+
+    def locate(self, columns: Sequence[Column]) -> np.ndarray:
+        """Each row's cell, from the `columns` that the rule reads, in their order."""
+        return self.layout.locate(read_scores(columns[0]), columns[1:])
+
+    def draw(self, chances: np.ndarray, keys: np.ndarray, seed: int) -> np.ndarray:
+        """Whether each row is selected, given its chance and the key of its id."""
+        selected = chances >= 1
+        open_ = np.flatnonzero((chances > 0) & ~selected)
+        selected[open_] = uniforms(keys[open_], seed, _DECISION_STREAM) < chances[open_]
+        return selected
+
+    def save(self, path: FilePath) -> None:
+        grid = self.layout.grid
+        columns = [
+            {"name": name, "cuts": [low for low, _ in bins.spans[1:]]}
+            if isinstance(bins, Intervals)
+            else {"name": name, "values": list(bins.labels)}
+            for name, bins in zip(grid.names, grid.bins, strict=True)
+        ]
+        plain = ("score", "cutoff", "min_ratio", "criterion", "confidence", "share", "seed")
+        meta = {
+            **{name: getattr(self, name) for name in plain},
+            "columns": columns,
+            "cautions": list(self.cautions),
+            "settings": dict(self.settings),
+        }
+        arrays = {
+            "edges": self.layout.edges,
+            "known": self.layout.known,
+            "chances": self.chances,
+            "fitted": self.fitted,
+        }
+        write_saved(path, Saved(KIND, meta, arrays))
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> "DecisionRule":
+        meta, arrays = saved.meta, saved.arrays
+        names = tuple(column["name"] for column in meta["columns"])
+        texts = [meta["score"], *names, *meta["cautions"]]
+        expect(all(isinstance(text, str) for text in texts), "a name is not text")
+        grid = Grid(names, tuple(map(_bins, meta["columns"])))
+        layout = Layout(arrays["edges"].astype(float), grid, arrays["known"])
+        expect(layout.is_sound() and meta["cutoff"] in layout.edges, "its cells are not in order")
+        chances, fitted = arrays["chances"].astype(float), arrays["fitted"].astype(float)
+        expect(chances.shape == layout.shape, "its chances do not match its cells")
+        expect(((chances >= 0) & (chances <= 1)).all(), "a chance is not from 0 to 1")
+        expect((np.diff(chances) >= 0).all(), "a higher score has a lower chance")
+        sound = fitted.shape == (chances.size,) and ((fitted >= 0) & (fitted < 2**53)).all()
+        expect(sound and fitted.any(), "its counts do not match its cells")
+        share = meta["share"]
+        return cls(
+            score=meta["score"],
+            cutoff=float(meta["cutoff"]),
+            layout=layout,
+            chances=chances,
+            fitted=fitted,
+            min_ratio=check_number("its ratio", meta["min_ratio"], 0, 1),
+            criterion=CRITERIA[meta["criterion"]].key,
+            confidence=check_number("its confidence", meta["confidence"], 0, 1),
+            share=None if share is None else check_number("its share", share, 0, 1),
+            seed=check_whole("its seed", meta["seed"]),
+            cautions=tuple(meta["cautions"]),
+            settings=dict(meta["settings"]),
+        )
+
+
+def _bins(column: Mapping[str, Any]) -> Bins:
+    if "cuts" in column:
+        cuts = np.array(column["cuts"], dtype=float)
+        expect(len(cuts) and np.isfinite(cuts).all() and (np.diff(cuts) > 0).all(), "bad cuts")
+        return Intervals.from_cuts(cuts.tolist())
+    expect(all(isinstance(value, str) for value in column["values"]), "a value is not text")
+    return Categories(tuple(column["values"]))
