@@ -35,6 +35,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     thresholds: Sequence[float] = ()  # figures are never rounded onto or across these
+    names: int = 1  # how many of the first columns hold names, even if those look like numbers
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,18 @@ class CurveChart:
     marker: tuple[str, float] | None = None  # a named reference line, at this x
 
 
-Chart = IntervalChart | DistributionChart | CurveChart
+@dataclass(frozen=True, slots=True)
+class TrendChart:
+    """Estimates from left to right, as over time. An undefined one breaks its line."""
+
+    title: str
+    labels: Sequence[str]
+    series: Mapping[str, Sequence[Estimate]]
+    marker: tuple[str, float] | None = None  # a named reference line, at this height
+    unit: str | None = None  # what the axis measures, unless that is a share from 0 to 1
+
+
+Chart = IntervalChart | DistributionChart | CurveChart | TrendChart
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,6 +100,7 @@ class Section:
     charts: Sequence[Chart] = ()
     tables: Sequence[Table] = ()
     text: Sequence[str] = ()
+    links: Mapping[str, str] = field(default_factory=dict)  # text → a file beside the page
     detail: bool = False  # left out of the terminal unless asked for
 
 
@@ -134,6 +147,10 @@ class Reportable(ABC):
     def save_report(self, path: str | PathLike[str]) -> None:
         """Write the one-file HTML report."""
         _report().write_html(self.summary(), path)
+
+    def save_workbook(self, path: str | PathLike[str]) -> None:
+        """Write the report's words and tables as an xlsx workbook."""
+        _report().write_xlsx(self.summary(), path)
 
     def __str__(self) -> str:
         return str(_report().to_text(self.summary()))

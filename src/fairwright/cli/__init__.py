@@ -60,6 +60,9 @@ def main() -> None:
         sys.exit(128 + number)  # unwinding removes the drafts of any outputs
 
     signal.signal(signal.SIGTERM, stop)
+    hangup = getattr(signal, "SIGHUP", None)  # a closed terminal, unless under nohup
+    if hangup and signal.getsignal(hangup) is not signal.SIG_IGN:
+        signal.signal(hangup, stop)
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
     try:

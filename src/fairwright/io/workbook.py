@@ -142,45 +142,69 @@ class _Exact(float):
         return repr(float(self))
 
 
-def write_workbook(path: Path, header: Sequence[str], frames: Iterable[pl.DataFrame]) -> None:
+@contextmanager
+def new_book(path: Path) -> Iterator[Any]:
     """`path` is in a scratch folder, which also takes the library's own files."""
     book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent})
     book.set_properties({"created": dt.datetime(2000, 1, 1)})  # the same bytes every time
-    page = book.add_worksheet()
-    page.freeze_panes(1, 0)
-    styles = {kind: book.add_format({"num_format": text}) for kind, text in _FORMATS.items()}
-    _write_row(page, 0, header, styles)
-    for number, row in enumerate((row for frame in frames for row in frame.iter_rows()), 1):
-        _write_row(page, number, row, styles)
+    yield book
     try:
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from error
 
 
+def write_workbook(path: Path, header: Sequence[str], frames: Iterable[pl.DataFrame]) -> None:
+    """One sheet of plain rows. `path` is in a scratch folder."""
+    frames = _within_a_sheet(frames)
+    with new_book(path) as book:
+        page = book.add_worksheet()
+        page.freeze_panes(1, 0)
+        styles = {kind: book.add_format({"num_format": text}) for kind, text in _FORMATS.items()}
+        _write_row(page, 0, header, styles)
+        for number, row in enumerate((row for frame in frames for row in frame.iter_rows()), 1):
+            _write_row(page, number, row, styles)
+
+
+def _within_a_sheet(frames: Iterable[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Cells are slow to write, so the rows are counted first."""
+    held, rows = [], 0
+    for frame in frames:
+        held.append(frame)
+        if (rows := rows + frame.height) >= _MAX_ROWS or frame.width > _MAX_COLUMNS:
+            raise InputError(
+                f"A worksheet holds {_MAX_ROWS - 1:,} data rows and {_MAX_COLUMNS:,} columns, and "
+                "this output has more. Write CSV or Parquet instead."
+            )
+    return held
+
+
 def _write_row(page: Any, number: int, row: Sequence[Any], styles: dict[type, Any]) -> None:
-    if number >= _MAX_ROWS or len(row) > _MAX_COLUMNS:
-        raise InputError(
-            f"A worksheet holds {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns, and this output "
-            "has more. Write CSV or Parquet instead."
-        )
     for place, value in enumerate(row):
         if isinstance(value, bool):
             page.write_boolean(number, place, value)
         elif _fits_number_cell(value):
-            page.write_number(number, place, _Exact(value) if value % 1 else value)
+            write_number(page, number, place, value)
         elif _fits_date_cell(value):
             page.write_datetime(number, place, value, styles[type(value)])
         elif text := value_text(value):
-            if len(text) > _MAX_CHARS:
-                raise InputError(
-                    f"Data row {number} has a text of more than {_MAX_CHARS:,} characters, which "
-                    "a worksheet would cut off. Write CSV or Parquet instead."
-                )
-            if text.startswith("<r>"):  # the library would take it for its own markup
-                page.write_rich_string(number, place, text[0], text[1], text[2:])
-            else:
-                page.write_string(number, place, text)
+            write_text(page, number, place, text)
+
+
+def write_number(page: Any, number: int, place: int, value: Any, *style: Any) -> None:
+    page.write_number(number, place, _Exact(value) if value % 1 else value, *style)
+
+
+def write_text(page: Any, number: int, place: int, text: str, *style: Any) -> None:
+    if len(text) > _MAX_CHARS:
+        raise InputError(
+            f"Data row {number} has a text of more than {_MAX_CHARS:,} characters, which "
+            "a worksheet would cut off. Write CSV or Parquet instead."
+        )
+    if text.startswith("<r>"):  # the library would take it for its own markup
+        page.write_rich_string(number, place, text[0], text[1], text[2:], *style)
+    else:
+        page.write_string(number, place, text, *style)
 
 
 def _fits_number_cell(value: Any) -> bool:

@@ -34,7 +34,7 @@ def numeric_columns(table: Table) -> list[bool]:
         return True
 
     return [
-        place > 0 and all(numeric(row[place]) for row in table.rows)
+        place >= table.names and all(numeric(row[place]) for row in table.rows)
         for place in range(len(table.columns))
     ]
 

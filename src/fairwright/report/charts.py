@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from fairwright.report.cells import printable
-from fairwright.summary import Chart, CurveChart, DistributionChart, IntervalChart
+from fairwright.summary import Chart, CurveChart, DistributionChart, IntervalChart, TrendChart
 
 _WIDTH = 8.0  # inches
 _COLOURS = ("#1f5a96", "#d9822b", "#2a8a6b", "#9a4f96", "#5f6b76", "#b8402e", "#8a7a1e")
@@ -51,6 +51,8 @@ def to_svg(chart: Chart, name: str) -> str:
             _intervals(figure, chart)
         elif isinstance(chart, DistributionChart):
             _distributions(figure, chart)
+        elif isinstance(chart, TrendChart):
+            _trend(figure, chart)
         else:
             _curves(figure, chart)
         metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
@@ -94,18 +96,50 @@ def _intervals(figure: Figure, chart: IntervalChart) -> None:
         axes.set_xlim(0, min(axes.get_xlim()[1] * 1.05, 1))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     else:
-        axes.set(xlim=(0, axes.get_xlim()[1] * 1.05), xlabel=chart.unit)
+        left, right = axes.get_xlim()
+        signed = axes.dataLim.x0 < 0
+        axes.set(xlim=(left if signed else 0, max(right, 0) * 1.05), xlabel=chart.unit)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
+    _legend(figure, handles, names)
+
+
+def _name_ticks(axes: Axes, names: Sequence[str], room: int) -> None:
+    """Up to 16 of the names along the bottom, tilted if they hold more than `room` letters."""
+    step = math.ceil(len(names) / 16)
+    labels = [_label(name, 18) for name in names[::step]]
+    tilt: dict[str, Any] = {"rotation": 40, "ha": "right"} if len("".join(labels)) > room else {}
+    axes.set_xticks(range(0, len(names), step), labels, **tilt)
+
+
+def _trend(figure: Figure, chart: TrendChart) -> None:
+    figure.set_size_inches(_WIDTH, 3.1)
+    axes, count = figure.subplots(), len(chart.series)
+    looks = zip(chart.series.values(), cycle(_COLOURS), cycle(_MARKERS), cycle(_LINES))
+    handles, names = [], list(chart.series)
+    for number, (estimates, colour, marker, line) in enumerate(looks):
+        x = np.arange(len(estimates)) + (number - (count - 1) / 2) * 0.25 / count
+        value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], dtype=float).T
+        axes.vlines(x, low, high, color=colour, linewidth=1.6, alpha=0.45)
+        size = 4 if len(x) <= 60 else 2
+        handles += axes.plot(x, value, color=colour, marker=marker, linestyle=line, markersize=size)
+    if chart.marker:
+        handles.append(axes.axhline(chart.marker[1], color=_INK, linestyle="--", linewidth=1))
+        names.append(chart.marker[0])
+    _name_ticks(axes, chart.labels, room=85)
+    axes.set(xlim=(-0.5, len(chart.labels) - 0.5), ylim=(0, axes.get_ylim()[1] * 1.05))
+    if chart.unit is None:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    else:
+        axes.set_ylabel(chart.unit)
+    axes.grid(axis="y")
     _legend(figure, handles, names)
 
 
 def _distributions(figure: Figure, chart: DistributionChart) -> None:
     figure.set_size_inches(_WIDTH, 2.7)
     panels = figure.subplots(1, len(chart.panels), sharey=True, squeeze=False)[0]
-    x, step = np.arange(len(chart.bins)), math.ceil(len(chart.bins) / 16)
-    labels = [_label(label, 18) for label in chart.bins[::step]]
-    tilt: dict[str, Any] = {"rotation": 40, "ha": "right"} if len("".join(labels)) > 40 else {}
+    x = np.arange(len(chart.bins))
     for axes, (title, groups) in zip(panels, chart.panels.items(), strict=True):
         width, handles = 0.8 / len(groups), []
         looks = zip(groups.values(), cycle(_COLOURS), cycle(_HATCHES))
@@ -113,7 +147,7 @@ def _distributions(figure: Figure, chart: DistributionChart) -> None:
             left = x - 0.4 + (number + 0.5) * width
             handles.append(axes.bar(left, shares, width, color=colour, hatch=hatch, edgecolor="w"))
         axes.set_title(_label(title))
-        axes.set_xticks(x[::step], labels, **tilt)
+        _name_ticks(axes, chart.bins, room=40)
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.grid(axis="y")
     _legend(figure, handles, list(groups))

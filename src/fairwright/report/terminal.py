@@ -56,7 +56,7 @@ def _render(summary: Summary, console: Console, detail: bool) -> None:
     for number, sentence in enumerate(summary.finding):
         say(sentence, "" if number else "bold")
     for section in summary.sections:
-        if (section.tables or section.text) and (detail or not section.detail):
+        if (section.tables or section.text or section.links) and (detail or not section.detail):
             console.print()
             say(section.title, "bold")
             for number, table in enumerate(section.tables):
@@ -65,6 +65,8 @@ def _render(summary: Summary, console: Console, detail: bool) -> None:
                 console.print(_grid(table))
             for paragraph in section.text:
                 say(paragraph)
+            for text, target in section.links.items():
+                say(f"{text}: {target}")
 
 
 def _grid(table: Table) -> Grid:
