@@ -6,20 +6,10 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from fairwright.data.cells import sum_rows
+from fairwright.data.histogram import MAX_KEYS, bits_to_drop, to_keys, to_score
 from fairwright.summary import Estimate
 
-MAX_KEYS = 65_536
-_SIGN = np.uint64(1 << 63)
-
-
-def to_keys(scores: np.ndarray) -> np.ndarray:
-    """The unsigned integers that have the same order as the scores."""
-    bits = (scores + 0.0).view(np.uint64)  # the addition turns -0 into 0
-    return np.where(bits & _SIGN, ~bits, bits | _SIGN)
-
-
-def to_score(key: np.uint64) -> float:
-    return float((key ^ _SIGN if key & _SIGN else ~key).view(np.float64))
+__all__ = ["MAX_KEYS", "ScoreTable", "sums_by", "to_keys", "to_score"]
 
 
 def sums_by(index: np.ndarray, size: int, weights: np.ndarray | None) -> np.ndarray:
@@ -50,11 +40,7 @@ class ScoreTable:
     def compacted(self, limit: int | None = MAX_KEYS) -> "ScoreTable":
         """Join equal entries, after dropping the fewest low bits that leave `limit` keys."""
         distinct, rank = np.unique(self.keys, return_inverse=True)
-        drop = 0
-        if limit is not None and len(distinct) > limit:
-            # Neighbours stay apart as long as a bit in which they differ is kept.
-            differences = distinct[1:] ^ distinct[:-1]
-            drop = int(np.partition(differences, -limit)[-limit]).bit_length()
+        if drop := bits_to_drop(distinct, limit):
             distinct, coarse = np.unique(distinct >> np.uint64(drop), return_inverse=True)
             rank = coarse[rank]
         width = 3 * (int(self.groups.max(initial=0)) + 1)

@@ -55,7 +55,7 @@ def _weights(values: Names) -> dict[str, float]:
 
 @app.command()
 def stats(
-    file: o.File,
+    file: o.Files,
     group: o.Group,
     output: o.Output,
     columns: Columns = None,
@@ -68,6 +68,7 @@ def stats(
         option("Without --columns, take numeric ones that differ by more.", "T", panel=_BINS),
     ] = 0.08,
     min_count: Annotated[int, option("Merge cells with fewer people of a group.", "N")] = 0,
+    scheduler: o.Scheduler = None,
     as_json: o.Json = False,
     report: o.Report = None,
     encoding: o.Encoding = None,
@@ -91,6 +92,7 @@ def stats(
             min_tv=min_tv,
             min_count=min_count,
             options=o.read_options(encoding, separator, decimal, sheet),
+            scheduler=scheduler,
         )
         result.save(output)
         return result.summary()
@@ -100,7 +102,7 @@ def stats(
 
 @app.command()
 def repair(
-    file: o.File,
+    file: o.Files,
     stats: Annotated[Path, option("The population table.", "FILE")],
     output: o.Output,
     save: Annotated[Path | None, option("Save it for `apply`.", "FILE.fw", panel="Output")] = None,

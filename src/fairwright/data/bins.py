@@ -9,6 +9,7 @@ import numpy as np
 
 from fairwright.data.bin_labels import Span, parse_bin, write_bin
 from fairwright.data.column import Column
+from fairwright.data.histogram import Histogram
 from fairwright.data.text import factorize, keyword
 from fairwright.errors import InputError, quote
 from fairwright.summary import plain_number
@@ -44,16 +45,20 @@ class Intervals:
     @classmethod
     def from_numbers(cls, numbers: np.ndarray, count: int | None) -> "Intervals":
         """About `count` bins of equal size, with ties kept together; None is one per value."""
-        values = np.sort(numbers[~np.isnan(numbers)])
-        distinct = np.unique(values)
+        return cls.from_histogram(Histogram.of(numbers, None), count)
+
+    @classmethod
+    def from_histogram(cls, found: Histogram, count: int | None) -> "Intervals":
+        """`from_numbers`, given a histogram with no range `unsettled`."""
+        distinct = found.lows
         if count is None or len(distinct) <= max(MAX_UNBINNED, count):
             points = distinct.tolist()
             return cls(tuple(map(plain_number, points)), tuple((x, x) for x in points))
-        marks = values[np.arange(1, count) * len(values) // count]
+        marks = distinct[found.at_shares(count)]
         # A value that fills a whole share, like 40 hours or no income, gets a bin to itself.
-        found, times = np.unique([values[0], *marks], return_counts=True)
-        after = np.searchsorted(distinct, found[times > 1]) + 1
-        return cls.from_cuts(np.union1d(found[1:], distinct[after[after < len(distinct)]]).tolist())
+        cuts, times = np.unique([distinct[0], *marks], return_counts=True)
+        after = np.searchsorted(distinct, cuts[times > 1]) + 1
+        return cls.from_cuts(np.union1d(cuts[1:], distinct[after[after < len(distinct)]]).tolist())
 
     @classmethod
     def from_spans(cls, spans: dict[Span, str], place: str, notes: list[str]) -> "Intervals":

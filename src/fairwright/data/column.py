@@ -10,7 +10,11 @@ from fairwright.data.text import as_text, by_digits, spelled
 from fairwright.errors import InputError, quote
 from fairwright.summary import plain_number
 
-_SAMPLE = 100_000
+SAMPLE_CELLS = 100_000  # how many decide whether a column is numeric
+
+Starts = tuple[
+    tuple[int, str], ...
+]  # for some files of a table: the rows before each, and its name
 
 
 @dataclass(frozen=True)
@@ -20,19 +24,26 @@ class Column:
     origin: str = ""  # the file's name
     rows_before: int = 0
     decimals: Decimals = field(default_factory=Decimals)
+    starts: Starts = ()
 
     @property
     def place(self) -> str:
+        return self._within(self.origin)
+
+    def _within(self, origin: str) -> str:
         column = f"column {quote(self.name)}"
-        return f"{self.origin}, {column}" if self.origin else column
+        return f"{origin}, {column}" if origin else column
+
+    def where(self, index: int) -> str:
+        """A cell's file, column and row in that file."""
+        row = self.rows_before + int(index)
+        start, file = max((at for at in self.starts if at[0] <= row), default=(0, self.origin))
+        return f"{self._within(file)}, data row {row - start + 1}"
 
     def error(self, index: int, expected: str, fix: str) -> InputError:
         cell = spelled(self.cells.slice(int(index), 1))[0]
         found = quote(cell) if cell and cell.strip() else "an empty cell"
-        row = self.rows_before + int(index) + 1
-        return InputError(
-            f"{self.place}, data row {row}: expected {expected}, found {found}. {fix}"
-        )
+        return InputError(f"{self.where(index)}: expected {expected}, found {found}. {fix}")
 
     def require(self, good: np.ndarray, expected: str, fix: str) -> None:
         if not good.all():
@@ -45,7 +56,7 @@ class Column:
         """Whether most cells are quantities. Codes such as 007 are not."""
         if self.cells.dtype not in (pl.String, pl.Object):
             return self.cells.dtype.is_numeric()
-        text = as_text(self.cells.drop_nulls().head(_SAMPLE)).drop_nulls()
+        text = as_text(self.cells.drop_nulls().head(SAMPLE_CELLS)).drop_nulls()
         numbers = read_as(text, ".").fill_null(read_as(text, ","))
         return 2 * numbers.count() > len(text) and not text.str.contains("^0[0-9]+$").any()
 
@@ -62,13 +73,22 @@ class Column:
         if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
             values = cells.cast(pl.Float64).to_numpy()
             return values, np.isnan(values)
+        known = self.decimals.mark_of(self.name)
+        if isinstance(cells.dtype, pl.Enum):  # each distinct text is read once
+            texts = cells.dtype.categories
+            numbers = texts.cast(pl.Float64, strict=False)
+            if (
+                len(texts)
+                and not numbers.has_nulls()
+                and (known == "." or not self._has_point(texts))
+            ):
+                return numbers.gather(cells.to_physical()).to_numpy(), cells.is_null().to_numpy()
         text = spelled(cells)
         plain = text.cast(pl.Float64, strict=False)
         if cells.dtype == pl.Object:  # a cell that is a number has no decimal mark to doubt
             real = pl.Series([not isinstance(cell, str) for cell in cells]) & plain.is_not_null()
             values, empty = replace(self, cells=text.set(real, None)).read_numbers()
             return np.where(real, plain.to_numpy(), values), empty & ~real.to_numpy()
-        known = self.decimals.mark_of(self.name)
         if plain.null_count() == text.null_count():
             if known is None and self.decimals.plain and self._has_point(text):
                 known = self.decimals.settled[self.name] = "."

@@ -68,8 +68,7 @@ class Outcomes:
             found, firsts = np.unique(codes, return_index=True)
             for row, number in sorted(zip(firsts.tolist(), found.tolist(), strict=True)):
                 if number >= 0:
-                    where = f"{column.place}, data row {column.rows_before + row + 1}"
-                    self._first.setdefault(values[number], where)
+                    self._first.setdefault(values[number], column.where(row))
         self._learn(values)
         return np.array([*(self.seen[value] for value in values), ABSENT], np.int8).take(codes)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairwright.data.column import Column
+from fairwright.data.column import Column, Starts
 from fairwright.data.decimals import Decimals
 from fairwright.data.text import fold, from_values, trim
 from fairwright.errors import InputError, counted, listing, quote, suggestion
@@ -32,14 +32,11 @@ class Chunk:
     frame: pl.DataFrame
     rows_before: int
     source: "Source"
-    file: str = ""  # which of the source's files, if it has several
-    file_start: int = 0  # the rows of the files before that one
+    starts: Starts = ()  # of the files that it is from, if the source has several
 
     def __getitem__(self, name: str) -> Column:
-        origin, before = self.file or str(self.source.path or ""), self.rows_before
-        return Column(
-            name, self.frame[name], origin, before - self.file_start, self.source.decimals
-        )
+        origin, decimals = str(self.source.path or ""), self.source.decimals
+        return Column(name, self.frame[name], origin, self.rows_before, decimals, self.starts)
 
     def columns(self, names: Iterable[str] | None = None) -> list[Column]:
         return [self[name] for name in (self.frame.columns if names is None else names)]
@@ -56,11 +53,10 @@ class Place:
     """Where a part lies in its table."""
 
     rows_before: int
-    file: str
-    file_start: int
+    starts: Starts
 
     def chunk(self, frame: pl.DataFrame, source: "Source") -> Chunk:
-        return Chunk(frame, self.rows_before, source, self.file, self.file_start)
+        return Chunk(frame, self.rows_before, source, self.starts)
 
 
 @dataclass(kw_only=True)
@@ -148,7 +144,7 @@ class Source:
             if part.file != file:
                 file, start = part.file, rows
             if part.height:
-                yield part, Place(rows, file, start)
+                yield part, Place(rows, ((start, file),) if file else ())
                 rows += part.height
         if not rows and not allow_empty:
             raise InputError(f"{self.name} has no data rows: it is empty below the header.")
@@ -166,7 +162,11 @@ class Source:
 
     def whole(self, columns: Iterable[str] | None = None) -> Chunk:
         """These columns of all the rows at once."""
-        return Chunk(join_frames([chunk.frame for chunk in self.chunks(columns)]), 0, self)
+        return self.joined(list(self.chunks(columns)))
+
+    def joined(self, chunks: Sequence[Chunk]) -> Chunk:
+        starts = dict.fromkeys(start for chunk in chunks for start in chunk.starts)
+        return Chunk(join_frames([chunk.frame for chunk in chunks]), 0, self, tuple(starts))
 
 
 def join_frames(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -25,6 +25,10 @@ from fairwright.progress import progress
 T = TypeVar("T")
 
 Readers = Mapping[str, Outcomes]
+Table = Source | Chunk  # a table that is read for each pass, or one that is held whole
+
+_HELD_CELLS = 8_000_000
+_HELD_BYTES = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -91,8 +95,23 @@ def _pieces(part: Part, place: Place, size: int | None, pool: Pool) -> Iterator[
         yield piece, replace(place, rows_before=place.rows_before + start)
 
 
+def held_if_small(source: Source, columns: Iterable[str]) -> Table:
+    """For work of several passes: these columns in memory, unless they are too large for that."""
+    if source.read:
+        return source.whole(columns)
+    files = source.files or ([source.path] if source.path else [])
+    if not files or sum(file.stat().st_size for file in files) > _HELD_BYTES:
+        return source
+    chunks = []
+    for chunk in source.chunks(columns):
+        chunks.append(chunk)
+        if (chunk.rows_before + chunk.frame.height) * chunk.frame.width > _HELD_CELLS:
+            return source
+    return source.joined(chunks)
+
+
 def fold_chunks(
-    source: Source,
+    source: Table,
     columns: Iterable[str],
     count: Callable[[Chunk], T],
     merge: Callable[[T, T], T],
@@ -100,6 +119,8 @@ def fold_chunks(
     coded: Iterable[str] = (),
 ) -> T:
     """Count each chunk, and merge the counts from first to last. Only `count` leaves the caller."""
+    if isinstance(source, Chunk):
+        return count(source.select(dict.fromkeys(columns)))
     with closing(map_chunks(source, columns, count, coded=coded)) as counts:
         total = next(counts)
         for more in counts:

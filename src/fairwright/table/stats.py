@@ -1,36 +1,46 @@
 """Counting a population table where groups are known, and choosing its columns and bins."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
-from fairwright.data.bins import Bins, Categories, Intervals, numbers_to_bin
 from fairwright.data.cells import Grid, sum_rows, unique_cells
-from fairwright.data.column import Column
-from fairwright.data.frames import aligned, attributes_of, columns_of
-from fairwright.data.groups import lookalike_warnings, read_groups
+from fairwright.data.frames import aligned, attributes_of, columns_of, is_dask, side_by_side
+from fairwright.data.groups import lookalike_warnings
 from fairwright.data.population import Population, largest_distance
 from fairwright.data.text import factorize, fold
-from fairwright.errors import InputError, check_number, check_whole, counted, listing, quote
+from fairwright.errors import InputError, check_whole, counted, listing, quote
 from fairwright.io import ReadOptions, Source, check_outputs, open_table, write_summary_table
 from fairwright.io.atomic import FilePath
+from fairwright.io.folders import refuse_outputs_within
+from fairwright.io.layout import unique_names
 from fairwright.io.reader import Chunk, as_names
-from fairwright.solvers import MAX_CELLS
+from fairwright.io.streaming import Table, fold_chunks, held_if_small
 from fairwright.summary import Reportable, Summary
+from fairwright.table.binning import NOT_FEATURES, Binning, BinSpec, check_cells
+from fairwright.table.cell_counts import MOST_CELLS, CellCounts, Members
 from fairwright.table.census import population_frame
-from fairwright.table.census_layout import RESERVED
 
-NOT_FEATURES = ("id", "label", "split", "group")
+__all__ = [
+    "NOT_FEATURES",
+    "BinSpec",
+    "Binning",
+    "Candidate",
+    "StatsResult",
+    "check_cells",
+    "check_groups",
+    "count_population",
+    "population_stats",
+]
+
 MAX_GROUPS = 50
 _MAX_CHOSEN_CELLS = 1_000
 _CHANCE = 0.01
-
-BinSpec = Sequence[float] | str  # the cuts, or "all" for one bin per value
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,82 +68,13 @@ class StatsResult(Reportable):
 
     def save(self, path: FilePath) -> None:
         check_outputs([path], [self.path])
+        refuse_outputs_within([path], [self.path])
         write_summary_table(path, self.table())
 
     def summary(self) -> Summary:
         from fairwright.table.describe import describe_stats
 
         return describe_stats(self)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Binning:
-    """Which columns to bin and how, by their names in the source."""
-
-    columns: tuple[str, ...]  # empty: choose them
-    bins: Mapping[str, BinSpec]
-    categorical: tuple[str, ...]
-    exclude: tuple[str, ...]
-    n_bins: int = 5
-    min_tv: float = 0.08
-
-    @classmethod
-    def checked(
-        cls,
-        source: Source,
-        columns: Sequence[str] | None = None,
-        bins: Mapping[str, BinSpec] | None = None,
-        categorical: Sequence[str] = (),
-        exclude: Sequence[str] = (),
-        n_bins: int = 5,
-        min_tv: float = 0.08,
-    ) -> "Binning":
-        binning = cls(
-            columns=source.find_all(columns),
-            bins={source.find(name): spec for name, spec in (bins or {}).items()},
-            categorical=source.find_all(categorical),
-            exclude=source.find_all(exclude),
-            n_bins=check_whole("The number of bins", n_bins, 2, MAX_CELLS),
-            min_tv=check_number("min_tv", min_tv, 0, 1),
-        )
-        if binning.columns and (idle := set(binning.bins) - set(binning.columns)):
-            raise InputError(f"--bins names {listing(idle)}, which --columns lacks. Add it there.")
-        if both := {*binning.columns, *binning.bins} & set(binning.exclude):
-            raise InputError(
-                f"{listing(both)} cannot be repaired: it is the group, the label or excluded. "
-                "Choose other columns."
-            )
-        if clash := [name for name in (*binning.columns, *binning.bins) if fold(name) in RESERVED]:
-            raise InputError(
-                f"A population table has a column {quote(clash[0])} of its own. Rename yours."
-            )
-        return binning
-
-    def bins_of(self, column: Column) -> Bins:
-        spec = self.bins.get(column.name)
-        has_cuts = not (spec is None or (isinstance(spec, str) and spec == "all"))
-        if column.name in self.categorical or not (has_cuts or column.is_numeric()):
-            bins: Bins = Categories.of(factorize(column.cells)[1])
-        elif spec is None or not has_cuts:
-            bins = Intervals.from_numbers(numbers_to_bin(column), None if spec else self.n_bins)
-        else:
-            name = f"Each cut of {quote(column.name)}"
-            cuts = [check_number(name, cut, -math.inf) for cut in np.atleast_1d(spec).tolist()]
-            if not cuts or cuts != sorted(set(cuts)):
-                raise InputError(f"{name} must be above the last, as in 26,36,46, not {cuts}.")
-            bins = Intervals.from_cuts(cuts)
-        if not bins.labels:
-            raise InputError(f"{column.place} is empty in every row. Choose another column.")
-        check_cells(len(bins.labels), [column.name])
-        return bins
-
-
-def check_cells(count: int, columns: Sequence[str]) -> None:
-    if count > MAX_CELLS:
-        raise InputError(
-            f"Too many cells: {listing(columns)} make {count:,}, and the limit is {MAX_CELLS:,}. "
-            "Use fewer columns (--columns) or wider bins (--bins)."
-        )
 
 
 def check_groups(groups: Sequence[str], place: str) -> None:
@@ -158,11 +99,12 @@ def population_stats(
     min_tv: float = 0.08,
     min_count: int = 0,
     options: ReadOptions | None = None,
+    scheduler: Any = None,
 ) -> StatsResult:
     """Count each group's people in each cell: all that a repair needs to know about groups.
 
     Args:
-        table: A path or a dataframe.
+        table: A file, folder or pattern, or a dataframe. Large files and Dask frames are streamed.
         group: The column of groups, or several to intersect. Or give `sensitive_features`.
         columns: What to bin. By default, the numeric columns whose total variation between the
             groups exceeds `min_tv`, apart from those in `exclude`, and every column in `bins`.
@@ -170,77 +112,119 @@ def population_stats(
         categorical: Columns whose numbers are codes, not quantities.
         n_bins: How many bins of equal size a column gets by default.
         min_count: Merge cells until none holds fewer people of a group than this, unless it is 0.
+        scheduler: The address of a Dask scheduler, or a client, to count on a cluster.
     """
     if (group is None) == (sensitive_features is None):
         raise InputError("Give either group (a column's name) or sensitive_features (its values).")
-    source = open_table(table, [*as_names(group), *as_names(columns), *(bins or ())], options)
+    wanted = [*as_names(group), *as_names(columns), *(bins or ())]
+    source = open_table(table, wanted, options, scheduler=scheduler)
     attributes = source.find_all(group)
     binning = Binning.checked(
         source, columns, bins, categorical, [*as_names(exclude), *attributes], n_bins, min_tv
     )
-    whole = source.whole([*(binning.columns or source.columns), *attributes])
+    names, least = list(binning.columns or source.columns), check_whole("min_count", min_count)
     if attributes:
-        members = [whole[name] for name in attributes]
+        titles, rows = list(attributes), held_if_small(source, [*names, *attributes])
     else:
-        parts = attributes_of(sensitive_features)
-        first = whole.frame[:, 0] if source.path else columns_of(table, "table")[source.columns[0]]
-        *series, _ = aligned({**parts, "the table": first}).values()
-        members = [Column(cells.name, cells) for cells in series]
-    codes, names = read_groups(members).known()
-    if not attributes and not binning.columns:  # the table may hold the groups too
-        copies = [c.name for c in whole.columns() if any(_same_groups(c, m) for m in members)]
-        binning = replace(binning, exclude=(*binning.exclude, *copies))
-    result = count_population(whole, codes, names, binning, check_whole("min_count", min_count))
+        titles = list(parts := attributes_of(sensitive_features))
+        rows, attributes = _beside(source, names, parts)
+        if not binning.columns:  # the table may hold the groups too
+            binning = replace(
+                binning, exclude=(*binning.exclude, *_copies(rows, names, attributes))
+            )
+    result = _count(rows, names, Members.read(rows, attributes), binning, least)
     population = result.population
     notes = (*source.notes, *population.notes)
     return replace(
         result,
         population=replace(population, notes=notes, origins=source.origins),
-        settings={"group": [column.name for column in members], **result.settings},
+        settings={"group": titles, **result.settings},
         path=source.path,
     )
 
 
-def _same_groups(column: Column, groups: Column) -> bool:
-    """Whether a column is the groups under other names."""
-    codes = np.stack([factorize(column.cells)[0], factorize(groups.cells)[0]], axis=1)
-    pairs = unique_cells(codes[(codes >= 0).all(axis=1)])[0]
-    return all(len(np.unique(side)) == len(pairs) for side in pairs.T)
+def _beside(
+    source: Source, names: Sequence[str], attributes: Mapping[str, Any]
+) -> tuple[Table, tuple[str, ...]]:
+    """The named columns with the attributes beside them, under names that none of them has."""
+    added = tuple(unique_names([*names, *attributes])[len(names) :])
+    if is_dask(source.table):
+        own = columns_of(source.table, "table")
+        parts = {name: own[name] for name in names} | dict(
+            zip(added, attributes.values(), strict=True)
+        )
+        return open_table(side_by_side(parts), scheduler=source.scheduler), added
+    whole = source.whole(names)
+    first = whole.frame[:, 0] if source.path else columns_of(source.table, "table")[names[0]]
+    *series, _ = aligned({**attributes, "the table": first}).values()
+    beside = [cells.alias(name) for name, cells in zip(added, series, strict=True)]
+    return replace(whole, frame=whole.frame.with_columns(beside)), added
+
+
+_Pairs = dict[tuple[str, str], set[tuple[str, str]]]  # a column and an attribute → their values
+
+
+def _one_to_one(found: _Pairs) -> _Pairs:
+    return {
+        key: pairs
+        for key, pairs in found.items()
+        if len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
+    }
+
+
+def _pairs(names: Sequence[str], attributes: Sequence[str], chunk: Chunk) -> _Pairs:
+    found = {}
+    coded = {name: factorize(chunk.frame[name]) for name in attributes}
+    for name in names:
+        own, texts = factorize(chunk.frame[name])
+        for attribute, (member, groups) in coded.items():
+            cells = unique_cells(np.stack([own, member]).T[(own >= 0) & (member >= 0)])[0]
+            if len(cells) <= len(groups):
+                found[name, attribute] = {(texts[a], groups[b]) for a, b in cells.tolist()}
+    return _one_to_one(found)
+
+
+def _copies(rows: Table, names: Sequence[str], attributes: Sequence[str]) -> list[str]:
+    """The columns that are the groups under other names."""
+
+    def merge(total: _Pairs, more: _Pairs) -> _Pairs:
+        return _one_to_one({key: total[key] | more[key] for key in total if key in more})
+
+    count = partial(_pairs, names, attributes)
+    return [name for name, _ in fold_chunks(rows, [*names, *attributes], count, merge)]
 
 
 def count_population(
     whole: Chunk, codes: np.ndarray, groups: Sequence[str], binning: Binning, min_count: int = 0
 ) -> StatsResult:
-    """`codes` is each row's index into `groups`, or -1 if that is unknown."""
-    check_groups(groups, whole.source.name)
+    """For rows in memory. `codes` is each one's index into `groups`, or -1 if that is unknown."""
+    return _count(whole, whole.frame.columns, Members.given(codes, groups), binning, min_count)
+
+
+def _count(
+    rows: Table, columns: Sequence[str], members: Members, binning: Binning, min_count: int
+) -> StatsResult:
+    groups = members.groups
+    check_groups(groups, (rows.source if isinstance(rows, Chunk) else rows).name)
     notes = lookalike_warnings(groups)
-    known = codes >= 0
-    if not known.all():
-        notes.append(
-            f"Left out of the table: {counted(int((~known).sum()), 'row')} without a group."
-        )
+    if members.unknown:
+        notes.append(f"Left out of the table: {counted(members.unknown, 'row')} without a group.")
+    surveyed = binning.survey(rows, columns, notes)
+    binned = {name: bins for name, bins in surveyed.items() if not isinstance(bins, str)}
+    counts = CellCounts(rows, members, binned)
+    chosen = [name for name in binned if name in (*binning.columns, *binning.bins)]
+    counts.prepare(chosen, *([name] for name in binned))
+    candidates = [
+        Candidate(name, None, False, found)
+        if isinstance(found, str)
+        else _judge(name, counts.of([name])[1], binning.min_tv, named=name in chosen)
+        for name, found in surveyed.items()
+    ]
 
-    def count(placed: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        cells, index = unique_cells(np.stack(placed, axis=1)[known])
-        flat = np.bincount(index * len(groups) + codes[known], minlength=len(cells) * len(groups))
-        return cells, flat.reshape(len(cells), len(groups)).astype(float)
-
-    binned, placed, candidates = {}, {}, []
-    for name in binning.columns or whole.frame.columns:
-        column, named = whole[name], name in (*binning.columns, *binning.bins)
-        if not named and (name in binning.exclude or name in binning.categorical):
-            continue
-        if not named and (reason := _unsuitable(column, notes)):
-            candidates.append(Candidate(name, None, False, reason))
-            continue
-        binned[name] = binning.bins_of(column)
-        placed[name] = binned[name].place(column).codes
-        candidates.append(_judge(name, count([placed[name]])[1], binning.min_tv, named=named))
-
-    chosen = [candidate.column for candidate in candidates if candidate.reason == "named"]
     found = [c for c in candidates if c.chosen and c.column not in chosen]
+    counts.prepare([*chosen, *(candidate.column for candidate in found)])
     for candidate in sorted(found, key=lambda c: -(c.distance or 0)):
-        size = len(count([placed[name] for name in (*chosen, candidate.column)])[0])
+        size = len(counts.of([*chosen, candidate.column])[0])
         if chosen and size > _MAX_CHOSEN_CELLS:
             full = replace(candidate, chosen=False, reason=f"would make {size:,} cells")
             candidates[candidates.index(candidate)] = full
@@ -257,8 +241,8 @@ def count_population(
     for name in names:
         notes += lookalike_warnings(binned[name].labels, "values")
     grid = Grid(names, tuple(binned[name] for name in names))
-    cells, mass = count([placed[name] for name in names])
-    check_cells(len(cells), names)
+    cells, mass = counts.of(names)
+    check_cells(len(cells), names, exact=len(cells) <= MOST_CELLS)
     kept, merged = _merge_small(grid, cells, mass, min_count)
     if not merged.any(axis=0).all():
         smallest = groups[int(np.argmin(merged.sum(axis=0)))]
@@ -279,7 +263,7 @@ def count_population(
     )
     return StatsResult(
         population=population,
-        rows=whole.frame.height,
+        rows=members.rows,
         candidates=tuple(candidates),
         merged_cells=len(cells) - len(kept),
         settings={
@@ -289,25 +273,6 @@ def count_population(
             "min_count": min_count,
         },
     )
-
-
-def _unsuitable(column: Column, notes: list[str]) -> str | None:
-    """Why a column is not chosen unless the user names it."""
-    if fold(column.name) in (*NOT_FEATURES, *RESERVED):
-        return "not a feature, by its name"
-    if not column.is_numeric():
-        return "not numeric"
-    try:
-        numbers = numbers_to_bin(column)
-    except InputError as error:
-        notes.append(f"A column was passed over. {error}")
-        return "has a cell that is no number"
-    values = np.unique(numbers[~np.isnan(numbers)])
-    if len(values) <= 2:
-        return "two values, like an outcome"
-    if len(values) == len(numbers) and (np.diff(values) == 1).all():
-        return "numbers the rows"
-    return None
 
 
 def _judge(name: str, counts: np.ndarray, min_tv: float, *, named: bool) -> Candidate:
