@@ -37,6 +37,24 @@ class Phase:
     after: Callable[[], object] | None = None  # runs after each step, as a projection does
 
 
+class Batches:
+    """Row numbers for a phase of `len(batches)` steps, so that each epoch sees every row once.
+
+    The batches are of nearly equal size, at most `size`, and are shuffled by torch's seed.
+    """
+
+    def __init__(self, rows: int, size: int) -> None:
+        self.rows, self.count = rows, math.ceil(rows / check_whole("batch_size", size, 1))
+        self._left: list[Tensor] = []
+
+    def __len__(self) -> int:
+        return self.count
+
+    def next(self) -> Tensor:
+        self._left = self._left or list(torch.randperm(self.rows).tensor_split(self.count))
+        return self._left.pop()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
     epochs: int
@@ -46,6 +64,8 @@ class Schedule:
     weight_decay: float = 0.0
     cuts: int = 0  # how many plateaus cut the learning rate to a quarter before one stops the run
     adam_epsilon: float = 1e-8
+    rmsprop: bool = False  # in place of Adam
+    clip_norm: float | None = None  # the longest gradient that a step may take
 
     def __post_init__(self) -> None:
         check_whole("epochs", self.epochs, 1, 1_000_000)
@@ -119,22 +139,26 @@ def seeded(seed: int, device: torch.device, size: int) -> Iterator[None]:
             torch.use_deterministic_algorithms(strict, warn_only=lenient)
 
 
+def _optimiser(parameters: list[nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
+    rate, decay = schedule.learning_rate, schedule.weight_decay
+    if schedule.rmsprop:
+        return torch.optim.RMSprop(parameters, rate, alpha=0.9, eps=1e-7, weight_decay=decay)
+    return torch.optim.Adam(
+        parameters, rate, eps=schedule.adam_epsilon, weight_decay=decay, fused=True
+    )
+
+
 class Stepper:
     """One epoch of the phases, each with an optimiser of its own."""
 
     def __init__(self, phases: Sequence[Phase], schedule: Schedule, task: str = "Training") -> None:
         self.phases, self.task, self.epoch = phases, task, 0
-        self.parameters = [list(phase.trains.parameters()) for phase in phases]
-        self.optimisers = [
-            torch.optim.Adam(
-                parameters,
-                schedule.learning_rate,
-                eps=schedule.adam_epsilon,
-                weight_decay=schedule.weight_decay,
-                fused=True,
-            )
-            for parameters in self.parameters
+        self.parameters = [
+            [value for value in phase.trains.parameters() if value.requires_grad]
+            for phase in phases
         ]
+        self.optimisers = [_optimiser(own, schedule) for own in self.parameters]
+        self.clip_norm = schedule.clip_norm
 
     def step(self) -> float:
         """Run an epoch, and return the last phase's loss."""
@@ -147,6 +171,8 @@ class Stepper:
                 loss = phase.loss()
                 value = self.finite(loss, phase.name)
                 loss.backward(inputs=own)
+                if self.clip_norm:
+                    nn.utils.clip_grad_norm_(own, self.clip_norm)
                 with torch.no_grad():
                     (phase.update or optimiser.step)()
                     if phase.after:
