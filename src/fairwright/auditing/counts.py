@@ -183,6 +183,6 @@ def _calibration(rows: Rows, scores: np.ndarray) -> np.ndarray | None:
     w = (rows.labels != ABSENT) * (1.0 if rows.weights is None else rows.weights)
     y = rows.labels == 1
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    terms = np.stack([w, w * scores, w * y, w * (scores - y) ** 2], axis=1)
+    terms = np.stack([w, w * scores, w * y, w * (scores - y) ** 2]).T
     sums = sum_rows(rows.groups.codes * CALIBRATION_BINS + bins, size * CALIBRATION_BINS, terms)
     return sums.reshape(size, CALIBRATION_BINS, 4)

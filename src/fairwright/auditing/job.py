@@ -1,6 +1,6 @@
 """The one route from rows to counts, for arrays and files: check each chunk, count it, merge."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -14,15 +14,27 @@ from fairwright.auditing.result import AuditResult, Criteria
 from fairwright.auditing.scores import ScoreTable, to_keys
 from fairwright.data.column import Column
 from fairwright.data.groups import Groups, Key, read_groups
-from fairwright.data.outcomes import ABSENT, Outcomes, outcome_warnings
+from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, outcome_warnings
 from fairwright.data.text import by_digits, fold
 from fairwright.errors import InputError, check_number
-from fairwright.io.source import Chunk, Source
+from fairwright.io.source import Chunk, Source, as_names
 from fairwright.io.streaming import Readers, fold_outcomes
 
 T = TypeVar("T")
 
 ONE_GROUP = "Give at least one group column (--group), and each only once."
+
+
+def group_names(group: str | Sequence[str]) -> list[str]:
+    if not (groups := as_names(group)) or len(set(groups)) < len(groups):
+        raise InputError(ONE_GROUP)
+    return groups
+
+
+def weight_column(source: Source, name: str | None, frequency: bool) -> str | None:
+    if frequency and name is None:
+        raise InputError("--frequency-weights needs the column of counts: add --weight.")
+    return name if name is None or name in source.columns else source.find(name)
 
 
 def _merge(first: Any, second: Any) -> Any:
@@ -40,6 +52,26 @@ class Job:
     cutoff: float | None
     frequency: bool
 
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        groups: Sequence[str],
+        roles: Mapping[str, str | None],
+        favorable: Any,
+        cutoff: float | None,
+        frequency: bool,
+    ) -> "Job":
+        """From the names that the user gave, of which some roles may have none."""
+        return cls(
+            source=source,
+            groups=tuple(source.find(name) for name in groups),
+            roles={role: source.find(name) for role, name in roles.items() if name is not None},
+            favourable=favourable_values(favorable),
+            cutoff=cutoff,
+            frequency=frequency,
+        )
+
     def __post_init__(self) -> None:
         roles = self.roles
         if ("decision" in roles) == ("score" in roles):
@@ -50,8 +82,7 @@ class Job:
             check_number("The cutoff", self.cutoff, -np.inf)
             if "score" not in roles:
                 raise InputError("A cutoff applies to scores. Pass the column with --score.")
-        if self.frequency and "weight" not in roles:
-            raise InputError("--frequency-weights needs the column of counts: add --weight.")
+        weight_column(self.source, roles.get("weight"), self.frequency)
         if self.favourable and not {"decision", "label"} & set(roles):
             raise InputError(
                 "--favorable applies to decisions and labels. A higher score is always the more "
@@ -106,7 +137,9 @@ class Job:
         counts = self.count(readers)
         if counts.design.selection == "median" and counts.scores and counts.scores.shift:
             check_weight(counts)
-            counts = counts.cut_at_median(self._middle(counts, counts.scores, readers))
+            counts = counts.cut_at_median(
+                self.exact_scores(counts, *counts.scores.middle_keys(), readers)
+            )
         result = judge(counts, criteria)
         doubts = outcome_warnings(self.favourable, list(readers.values()))
         return replace(
@@ -120,9 +153,12 @@ class Job:
             inputs=self.source.origins,
         )
 
-    def _middle(self, counts: Counts, table: ScoreTable, readers: Readers) -> ScoreTable:
-        """A second pass: the exact scores in the coarse bins that hold the median."""
-        make = partial(_between, counts.keys, table.shift, *table.middle_keys())
+    def exact_scores(
+        self, counts: Counts, lower: np.uint64, upper: np.uint64, readers: Readers
+    ) -> ScoreTable:
+        """A second pass: the exact scores in these coarse bins, such as those of the median."""
+        assert counts.scores is not None
+        make = partial(_between, counts.keys, counts.scores.shift, lower, upper)
         return self.fold(make, merge=partial(ScoreTable.joined, limit=None), readers=readers)
 
 

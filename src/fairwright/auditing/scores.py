@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from fairwright.data.cells import sum_rows
+from fairwright.data.cells import ranked, sum_rows
 from fairwright.data.histogram import MAX_KEYS, bits_to_drop, to_keys, to_score
 from fairwright.summary import Estimate
 
@@ -35,16 +35,19 @@ class ScoreTable:
         cls, keys: np.ndarray, groups: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
     ) -> "ScoreTable":
         """One entry per row, yet to be compacted."""
-        return cls(keys, groups, labels, sums_by(np.arange(len(keys)), len(keys), weights))
+        sums = np.ones((3, len(keys)))
+        if weights is not None:
+            sums[1], sums[2] = weights, weights**2
+        return cls(keys, groups, labels, sums.T)
 
     def compacted(self, limit: int | None = MAX_KEYS) -> "ScoreTable":
         """Join equal entries, after dropping the fewest low bits that leave `limit` keys."""
-        distinct, rank = np.unique(self.keys, return_inverse=True)
+        distinct, rank = ranked(self.keys)
         if drop := bits_to_drop(distinct, limit):
-            distinct, coarse = np.unique(distinct >> np.uint64(drop), return_inverse=True)
-            rank = coarse[rank]
+            distinct, coarse = ranked(distinct >> np.uint64(drop))
+            rank = coarse.take(rank)
         width = 3 * (int(self.groups.max(initial=0)) + 1)
-        found, entry = np.unique(rank * width + self.groups * 3 + self.labels, return_inverse=True)
+        found, entry = ranked(rank * width + self.groups * 3 + self.labels)
         sums = sum_rows(entry, len(found), self.sums)
         groups, labels = np.divmod(found % width, 3)
         return ScoreTable(distinct[found // width], groups, labels, sums, self.shift + drop)

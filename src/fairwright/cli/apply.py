@@ -19,6 +19,12 @@ def apply(
     seed: Annotated[int | None, o.option("The seed; by default, the saved one.", "N")] = None,
     split: o.Split = False,
     weight_column: o.WeightColumn = "weight",
+    score: Annotated[
+        str | None, o.option("For a rule: the scores, if their column has a new name.", "COL")
+    ] = None,
+    scores: Annotated[
+        Path | None, o.option("For a rule: a file of scores, to join by id.", "FILE")
+    ] = None,
     group: o.Measure = None,
     scheduler: o.Scheduler = None,
     as_json: o.Json = False,
@@ -28,7 +34,7 @@ def apply(
     decimal: o.Decimal = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Apply a saved repair to new rows, and check them for drift."""
+    """Apply a saved repair or decision rule to new rows, and check them for drift."""
 
     def work() -> "Summary":
         from fairwright.workflows.apply import apply_file
@@ -41,9 +47,11 @@ def apply(
             seed=seed,
             split=split,
             weight_column=weight_column,
+            score=score,
+            scores=scores,
             group=group,
             options=o.read_options(encoding, separator, decimal, sheet),
             scheduler=scheduler,
         ).summary()
 
-    o.finish(work, as_json=as_json, report=report, inputs=[saved, file], outputs=[output])
+    o.finish(work, as_json=as_json, report=report, inputs=[saved, file, scores], outputs=[output])

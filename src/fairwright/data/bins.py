@@ -10,6 +10,7 @@ import numpy as np
 from fairwright.data.bin_labels import Span, parse_bin, write_bin
 from fairwright.data.column import Column
 from fairwright.data.histogram import Histogram
+from fairwright.data.search import search
 from fairwright.data.text import factorize, keyword
 from fairwright.errors import InputError, quote
 from fairwright.summary import plain_number
@@ -80,8 +81,8 @@ class Intervals:
     def find(self, numbers: np.ndarray) -> Placed:
         lows, highs = np.array(self.spans).T
         cuts = np.maximum(highs[:-1] / 2 + lows[1:] / 2, np.nextafter(highs[:-1], np.inf))
-        codes = np.searchsorted(cuts, numbers, side="right")
-        outside = (numbers < lows[codes]) | (numbers > highs[codes])
+        codes = search(cuts, numbers, "right")
+        outside = (numbers < lows.take(codes)) | (numbers > highs.take(codes))
         return Placed(np.where(np.isnan(numbers), MISSING, codes), outside, numbers)
 
     def place(self, column: Column) -> Placed:

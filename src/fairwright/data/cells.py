@@ -19,7 +19,7 @@ class Grid:
     def place(self, columns: Sequence[Column]) -> tuple[list[Placed], np.ndarray]:
         """Each column's rows in its bins, and each row's cell."""
         placed = [bins.place(column) for bins, column in zip(self.bins, columns, strict=True)]
-        return placed, np.stack([part.codes for part in placed], axis=1)
+        return placed, np.stack([part.codes for part in placed]).T
 
     def distances(
         self, a: np.ndarray, b: np.ndarray, power: int = 1, weights: Sequence[float] | None = None
@@ -51,17 +51,33 @@ class Grid:
         return found
 
 
+def ranked(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique(keys, return_inverse=True)` for integers from 0, without sorting if it can."""
+    if (size := int(keys.max(initial=0)) + 1) <= 8 * len(keys):
+        places = keys.astype(np.intp, copy=False)
+        present = np.zeros(size, dtype=bool)
+        present[places] = True
+        distinct, numbers = np.flatnonzero(present), np.empty(size, dtype=np.intp)
+        numbers[distinct] = np.arange(len(distinct))
+        return distinct.astype(keys.dtype), numbers.take(places)
+    few_runs = np.count_nonzero(keys[1:] < keys[:-1]) < 4  # as when sorted tables are joined
+    order = np.argsort(keys, kind="stable" if few_runs else None)
+    ascending, rank = keys.take(order), np.empty(len(keys), dtype=np.intp)
+    fresh = np.ones(len(keys), dtype=bool)
+    fresh[1:] = ascending[1:] != ascending[:-1]
+    rank[order] = np.cumsum(fresh) - 1
+    return ascending[fresh], rank
+
+
 def unique_cells(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows of `codes` in ascending order, and each row's index among them."""
     index = np.zeros(len(codes), dtype=np.int64)
     for column in codes.T:
         key = index * (int(column.max(initial=0)) - UNSEEN + 1) + (column - UNSEEN)
-        if key.max(initial=0) < 4 * len(key):
-            index = (np.cumsum(np.bincount(key) > 0) - 1)[key]
-        else:
-            index = np.unique(key, return_inverse=True)[1]
+        index = ranked(key)[1]
     cells = np.zeros((int(index.max(initial=-1)) + 1, codes.shape[1]), dtype=np.int64)
-    cells[index] = codes
+    for number, column in enumerate(codes.T):
+        cells[:, number][index] = column
     return cells, index
 
 

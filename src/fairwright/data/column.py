@@ -90,16 +90,17 @@ class Column:
             values, empty = replace(self, cells=text.set(real, None)).read_numbers()
             return np.where(real, plain.to_numpy(), values), empty & ~real.to_numpy()
         if plain.null_count() == text.null_count():
-            if known is None and self.decimals.plain and self._has_point(text):
+            pointed = known != "." and self._has_point(text)
+            if pointed and known is None and self.decimals.plain:
                 known = self.decimals.settled[self.name] = "."
-            if known == "." or not self._has_point(text):
+            if known == "." or not pointed:
                 return plain.to_numpy(), text.is_null().to_numpy()
         text = as_text(text)
         return read_as(text, known or self._find_mark(text)).to_numpy(), text.is_null().to_numpy()
 
     @staticmethod
     def _has_point(text: pl.Series) -> bool:
-        return bool(text.str.contains(".", literal=True).any())
+        return "." in text.str.join("").item()
 
     def _find_mark(self, text: pl.Series) -> str:
         proven = proven_marks(text)

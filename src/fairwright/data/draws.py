@@ -12,9 +12,12 @@ _MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], dtype=np.uint64)
 
 def _mix(x: np.ndarray) -> np.ndarray:
     """The SplitMix64 finaliser."""
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+    x = x ^ (x >> np.uint64(30))
+    x *= np.uint64(0xBF58476D1CE4E5B9)
+    x ^= x >> np.uint64(27)
+    x *= np.uint64(0x94D049BB133111EB)
+    x ^= x >> np.uint64(31)
+    return x
 
 
 def row_keys(ids: pl.Series) -> np.ndarray:
@@ -24,12 +27,12 @@ def row_keys(ids: pl.Series) -> np.ndarray:
     joined = ids.str.join("").item().encode() + bytes(8)
     words = np.ndarray(len(joined) - 7, dtype="<u8", buffer=joined, strides=(1,))
     keys = _mix(lengths.astype(np.uint64))
-    rows, done = np.arange(len(keys)), 0
-    while len(rows):
-        word = words[starts[rows] + done] & _MASKS[np.minimum(lengths[rows] - done, 8)]
+    rows: slice | np.ndarray = slice(None)
+    for done in range(0, int(lengths.max(initial=1)), 8):
+        if done and lengths[rows].min() <= done:
+            rows = np.arange(len(keys))[rows][lengths[rows] > done]
+        word = words[starts[rows] + done] & _MASKS.take(np.minimum(lengths[rows] - done, 8))
         keys[rows] = _mix(keys[rows] ^ word)
-        done += 8
-        rows = rows[lengths[rows] > done]
     return keys
 
 
@@ -42,9 +45,11 @@ def uniforms(keys: np.ndarray, seed: int, stream: int) -> np.ndarray:
 def draw_from_rows(chances: np.ndarray, rows: np.ndarray, uniform: np.ndarray) -> np.ndarray:
     """For each entry of `rows`, a column of `chances`, drawn in proportion to that row."""
     drawn = np.empty(len(rows), dtype=np.intp)
-    order = np.argsort(rows, kind="stable")
-    distinct, starts = np.unique(rows[order], return_index=True)
-    for row, members in zip(distinct, np.split(order, starts[1:]), strict=False):
+    order = np.argsort(rows.astype(np.min_scalar_type(len(chances))), kind="stable")
+    sizes = np.bincount(rows)
+    stops = np.cumsum(sizes)
+    for row in np.flatnonzero(sizes):
+        members = order[stops[row] - sizes[row] : stops[row]]
         cumulative = np.cumsum(chances[row])
         drawn[members] = np.searchsorted(cumulative / cumulative[-1], uniform[members], "right")
     return drawn

@@ -40,6 +40,9 @@ def read_groups(columns: Sequence[Column]) -> Groups:
     for column in columns:
         values, names = factorize(column.cells)
         check_group_count(len(names), [column.name])
+        if keys == [()] and values.min(initial=0) == 0:  # the usual case, which needs no recount
+            codes, keys = values, [(name,) for name in names]
+            continue
         labels = [None, *names]
         codes = values + (codes * len(labels) + 1)
         present = np.bincount(codes) > 0

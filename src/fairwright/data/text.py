@@ -16,6 +16,7 @@ from fairwright.summary import plain_number
 
 _PADDING = " \t\r\n\x00\x0b\x0c\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _SAMPLE = 20_000
+_FEW = 32  # values that are quicker to look for one by one
 _SCALARS: dict[type, type[pl.DataType]] = {
     str: pl.String,
     bool: pl.Boolean,
@@ -104,20 +105,23 @@ def as_text(cells: pl.Series) -> pl.Series:
 def as_id(cells: pl.Series) -> pl.Series:
     """Ids in the one spelling that their draws depend on."""
     text = spelled(cells)
-    if cells.dtype.is_integer() or not text.str.contains(r"[^!-\-/-~]|^$").any():
-        return text  # visible ASCII without a point, which the rest would leave as it is
-    return without_point(as_text(text))
+    joined = text.str.join("").item().encode()
+    codes = np.frombuffer(joined, np.uint8)
+    if not (joined.isascii() and codes.min(initial=33) > 32 and text.str.len_bytes().min()):
+        text = as_text(text)
+    return without_point(text) if b"." in joined else text
 
 
 def _distinct(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each cell's index into a short series of raw values, or -1 for null, and that series."""
     if isinstance(cells.dtype, pl.Enum):
         names, codes = cells.dtype.categories, cells.to_physical()
-        unused = ~pl.int_range(len(names), eager=True).is_in(
-            codes.unique().cast(pl.Int64).implode()
-        )
-        index = codes.cast(pl.Int32).fill_null(-1) if cells.has_nulls() else codes
-        return index.to_numpy(), names.set(unused, None)
+        index = (codes.cast(pl.Int32).fill_null(-1) if cells.has_nulls() else codes).to_numpy()
+        if len(names) <= _FEW:
+            unused = [number for number in range(len(names)) if number not in index]
+        else:
+            unused = np.setdiff1d(np.arange(len(names)), codes.unique().drop_nulls()).tolist()
+        return index, names.clone().scatter(unused, None) if unused else names
     if cells.dtype in (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8):
         values = cells.to_numpy() if not cells.has_nulls() and len(cells) else None
         if values is not None and values.min() >= 0 and values.max() < 256:  # outcomes, mostly
@@ -141,7 +145,10 @@ def _distinct(cells: pl.Series) -> tuple[np.ndarray, pl.Series]:
 def factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's index among the sorted distinct texts, or -1 if it is empty, and those texts."""
     index, distinct = _distinct(cells)
-    texts = as_text(distinct).to_list()
+    if len(distinct) <= _FEW:  # as_text, without the fixed cost of each call to Polars
+        texts = [trim(text or "") or None for text in spelled(distinct).to_list()]
+    else:
+        texts = as_text(distinct).to_list()
     names = sorted({text for text in texts if text is not None})
     place = {name: number for number, name in enumerate(names)}
     return np.array([place.get(text, -1) for text in [*texts, None]], np.intp).take(index), names

@@ -7,10 +7,12 @@ import io
 import os
 import shutil
 import tempfile
+import threading
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import IO, TextIO, cast
@@ -29,6 +31,7 @@ EXTENSIONS = {
     ".ndjson": "jsonl",
     ".xlsx": "xlsx",
 }
+_LARGE_BYTES = 1 << 25
 _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 _BOMS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -131,6 +134,25 @@ def origin_of(path: str | PathLike[str]) -> Origin:
         return Origin(Path(path).name, hashlib.file_digest(stream, "sha256").hexdigest())
 
 
+def origin_soon(path: Path) -> Callable[[], Origin]:
+    """`origin_of`, which for a large file starts now, beside whatever else reads it."""
+    if path.stat().st_size < _LARGE_BYTES:
+        return partial(origin_of, path)
+    found: list[Origin] = []
+
+    def work() -> None:
+        with suppress(OSError):  # whoever asks for the result meets it again
+            found.append(origin_of(path))
+
+    def result() -> Origin:
+        thread.join()
+        return found[0] if found else origin_of(path)
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return result
+
+
 def extension(path: Path) -> str:
     """The extension in lower case, looking through a final .gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
@@ -199,7 +221,7 @@ def detect_encoding(path: Path) -> str:
             while block:
                 if decoder.getstate()[0] or not block.isascii():
                     accents |= not decoder.decode(block).isascii()
-                block = stream.read(1 << 22)
+                block = stream.read(1 << 19)  # small enough to stay in the cache
             decoder.decode(b"", final=True)
         except UnicodeDecodeError as error:
             if accents or not error.object[: error.start].isascii():

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from os import PathLike
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from fairwright.errors import InputError, counted
 from fairwright.io.files import EXTENSIONS, extension, open_bytes, origin_of
-from fairwright.io.pools import Pool
+from fairwright.io.pools import open_pool
 from fairwright.summary import Origin
 
 _WILDCARD = re.compile(r"[*?[]")
@@ -43,6 +44,16 @@ class Folder:
             for name, equals, value in steps
             if name and equals
         }
+
+    def origin(self, scheduler: Any) -> Origin:
+        """One checksum for all the files: that of their list as `sha256sum` prints it."""
+        digest, root = hashlib.sha256(), _root(self.path)
+        with open_pool(scheduler) as pool:
+            found = pool.map(origin_of, (file.absolute() for file in self.files))
+            for file, own in zip(self.files, found, strict=True):
+                digest.update(f"{own.sha256}  ".encode() + bytes(file.relative_to(root)) + b"\n")
+        name = root.resolve().name / self.path.relative_to(root)
+        return Origin(f"{name} ({counted(len(self.files), 'file')})", digest.hexdigest())
 
 
 def _is_pattern(path: Path) -> bool:
@@ -150,13 +161,3 @@ def _matches(steps: Sequence[str], pattern: Sequence[str], *, is_table: bool) ->
         return any(_matches(steps[skip:], pattern[1:], is_table=is_table) for skip in skips)
     fits = fnmatchcase(steps[0], pattern[0])
     return fits and _matches(steps[1:], pattern[1:], is_table=is_table)
-
-
-def origin_of_all(path: Path, files: Sequence[Path], pool: Pool) -> Origin:
-    """One checksum for all the files: that of their list as `sha256sum` prints it."""
-    digest, root = hashlib.sha256(), _root(path)
-    origins = pool.map(origin_of, (file.absolute() for file in files))
-    for file, origin in zip(files, origins, strict=True):
-        digest.update(origin.sha256.encode() + b"  " + bytes(file.relative_to(root)) + b"\n")
-    name = root.resolve().name / path.relative_to(root)
-    return Origin(f"{name} ({counted(len(files), 'file')})", digest.hexdigest())

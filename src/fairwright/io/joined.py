@@ -60,6 +60,7 @@ def open_files(folder: Folder, open_file: Callable[[Path], Source], scheduler: A
         path=folder.path,
         files=folder.files,
         scheduler=scheduler,
+        origin=partial(folder.origin, scheduler),
         decimals=_decimals(folder, members),
         untyped=first.untyped,
         remarks=remarks,

@@ -13,7 +13,13 @@ from fairwright.data.decimals import Decimals
 from fairwright.errors import counted, listing, quote
 from fairwright.io.dataframes import open_frame
 from fairwright.io.delimited import Delimited
-from fairwright.io.files import ReadOptions, check_input, detect_encoding, detect_format
+from fairwright.io.files import (
+    ReadOptions,
+    check_input,
+    detect_encoding,
+    detect_format,
+    origin_soon,
+)
 from fairwright.io.folders import find_files
 from fairwright.io.joined import open_files
 from fairwright.io.layout import Header, IsData, checked_rows, without_empty_rows
@@ -48,7 +54,9 @@ def open_table(
     path, names = Path(table), [str(name) for name in wanted if name]
     one = partial(_open_file, names, options, allow_totals, is_data)
     if (folder := find_files(path)) is None:
-        return replace(one(path), scheduler=scheduler)
+        check_input(path)
+        origin = origin_soon(path)
+        return replace(one(path), scheduler=scheduler, origin=origin)
     return open_files(folder, partial(one, many=folder.large), scheduler)
 
 

@@ -212,3 +212,19 @@ def number_cells(data: np.ndarray, spans: np.ndarray, codes: np.ndarray) -> np.n
                 break
             place = (place + np.uint64(1)) & np.uint64(len(table) - 1)
     return firsts[:count]
+
+
+@_compiled
+def join_cells(data: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """The cells' bytes, each followed by 0xFF, which UTF-8 never holds."""
+    size = 0
+    for row in range(len(spans)):
+        size += spans[row, 1] - spans[row, 0] + 1
+    joined, at = np.empty(size, np.uint8), 0
+    for row in range(len(spans)):
+        for i in range(spans[row, 0], spans[row, 1]):
+            joined[at] = data[i]
+            at += 1
+        joined[at] = 0xFF
+        at += 1
+    return joined

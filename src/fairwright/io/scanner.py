@@ -8,7 +8,7 @@ import polars as pl
 
 from fairwright.io.blocks import Bytes, Extent
 from fairwright.io.layout import Header, like_header
-from fairwright.io.scan_kernels import number_cells, scan
+from fairwright.io.scan_kernels import join_cells, number_cells, scan
 
 _MAX_BYTES = 1 << 26  # a longer block holds a cell that the careful reader may refuse
 _MAX_CODED = 16
@@ -44,7 +44,7 @@ class Scanner:
             return None, None
         columns = {}
         for column, places in zip(coded, spans, strict=True):
-            if (cells := _coded(data, array, places[:rows])) is not None:
+            if (cells := _coded(array, places[:rows])) is not None:
                 columns[column] = cells
         if rest := {*self.keep, *[names[lead]] * suspect} - set(columns):
             frame = self._texts(data[:used], rest)
@@ -76,15 +76,16 @@ class Scanner:
             )
         except (pl.exceptions.PolarsError, OSError):
             return None
-        return frame.select(pl.all().replace("", None)) if b'""' in data else frame
+        return frame.select(pl.all().replace("", None)) if quoted else frame
 
 
-def _coded(data: bytes, array: np.ndarray, spans: np.ndarray) -> pl.Series | None:
+def _coded(array: np.ndarray, spans: np.ndarray) -> pl.Series | None:
     """A column as an Enum of its texts, unless they are too many."""
     codes = np.empty(len(spans), np.uint32)
     firsts = number_cells(array, spans, codes)
     if not len(firsts):
         return None
-    texts = [data[a:b].decode().replace('""', '"') or None for a, b in spans[firsts].tolist()]
-    distinct = pl.Series(texts, dtype=pl.String)
+    joined = join_cells(array, spans[firsts]).tobytes().decode(errors="surrogateescape")
+    texts = joined.replace('""', '"').split("\udcff")[:-1]
+    distinct = pl.Series([text or None for text in texts], dtype=pl.String)
     return distinct.cast(pl.Enum(distinct.drop_nulls())).gather(codes)

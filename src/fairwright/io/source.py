@@ -14,11 +14,9 @@ from fairwright.data.column import Column, Starts
 from fairwright.data.decimals import Decimals
 from fairwright.data.text import fold, from_values, trim
 from fairwright.errors import InputError, counted, listing, quote, suggestion
-from fairwright.io.files import origin_of
-from fairwright.io.folders import origin_of_all
 from fairwright.io.layout import unique_names
 from fairwright.io.parts import Part, Request, Scan
-from fairwright.io.pools import Pool, open_pool
+from fairwright.io.pools import Pool
 from fairwright.progress import progress
 from fairwright.summary import Origin
 
@@ -70,6 +68,7 @@ class Source:
     files: tuple[Path, ...] = ()  # the files of a folder or pattern
     table: Any = field(default=None, repr=False)  # in place of a path, the caller's own object
     scheduler: Any = None
+    origin: Callable[[], Origin] | None = None
     decimals: Decimals = field(default_factory=Decimals)
     untyped: bool = False  # every cell is text, because the format has no types
     remarks: dict[str, str] = field(default_factory=dict)  # what was assumed or passed over
@@ -97,10 +96,7 @@ class Source:
 
     @cached_property
     def origins(self) -> tuple[Origin, ...]:
-        if self.path and self.files:
-            with open_pool(self.scheduler) as pool:
-                return (origin_of_all(self.path, self.files, pool),)
-        return (origin_of(self.path),) if self.path else ()
+        return (self.origin(),) if self.origin else ()
 
     def detached(self) -> "Source":
         """What a chunk needs of its source, to travel with: its own copy of what is known now."""

@@ -1,6 +1,7 @@
 """The one writer: chunks of rows to a file in the format of its extension."""
 
 import gzip
+import io
 import json
 import re
 import shutil
@@ -123,7 +124,9 @@ def _write_delimited(
             for column in frame
             if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration)
         )
-        stream.write(flat.write_csv(include_header=False, separator=separator).encode())
+        text = io.BytesIO()  # so that a failed write is the stream's own error
+        flat.write_csv(text, include_header=False, separator=separator)
+        stream.write(text.getbuffer())
 
 
 def _write_json_lines(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairwright.data.bins import MISSING, UNSEEN, Bins, Categories, Intervals, Placed
-from fairwright.data.cells import Grid, unique_cells
+from fairwright.data.cells import Grid, patterns, unique_cells
 from fairwright.data.column import Column
 from fairwright.data.draws import draw_from_rows, uniforms
 from fairwright.io.atomic import FilePath
@@ -76,10 +76,10 @@ class RepairMap:
 
     def split(self, located: Located, keys: np.ndarray, seed: int) -> Moved:
         """Turn each row into one weighted row per cell of its line."""
-        chances = np.zeros((len(self.moves) + 1, len(self.targets) + 1))
-        chances[:-1, :-1], chances[-1, -1] = self.moves * (self.moves >= SMALLEST_SPLIT), 1
         lines, index = np.unique(located.source, return_inverse=True)
-        chances = chances[lines] / chances[lines].sum(axis=1, keepdims=True)
+        own, unmapped = self.moves[lines], lines[:, None] < 0
+        chances = np.hstack([own * ((own >= SMALLEST_SPLIT) & ~unmapped), unmapped])
+        chances /= chances.sum(axis=1, keepdims=True)
         rows, target = np.nonzero((chances > 0)[index])
         weights = chances[index[rows], target]
         target[target == len(self.targets)] = -1
@@ -94,23 +94,26 @@ class RepairMap:
         keys: np.ndarray,
         seed: int,
     ) -> Moved:
-        mapped, own = target[:, None] >= 0, located.codes[rows]
+        mapped = target[:, None] >= 0
+        own = located.codes if weights is None else located.codes[rows]
         # An unseen category stands in the bin whose line it borrows, and stays unless that moves.
-        own = np.where(mapped & (own == UNSEEN), self.sources[located.source[rows]], own)
-        codes = np.where(mapped, self.targets[target], own)
+        if (unseen := own == UNSEEN).any():
+            own = np.where(mapped & unseen, self.sources[located.source[rows]], own)
+        codes = self.targets.T.take(target, axis=1).T  # column by column, as they are used
+        codes = codes if mapped.all() else np.where(mapped, codes, own)
         changed = codes != own
         rewrite = mapped & (codes != MISSING) if self.redraw else changed
         cells = []
         for number, (column, values) in enumerate(zip(located.columns, self.values, strict=True)):
             at = np.flatnonzero(rewrite[:, number])
             if isinstance(values, Spellings):
-                new = values.at(codes[at, number])
+                new = values.at(codes[:, number][at])
             else:
                 quantile = uniforms(keys[rows[at]], seed, 1 + number)
                 numbers = located.placed[number].numbers
                 if not self.redraw and numbers is not None:
-                    quantile = values.quantile(numbers[rows[at]], own[at, number], quantile)
-                new = values.at(codes[at, number], quantile, column)
+                    quantile = values.quantile(numbers[rows[at]], own[:, number][at], quantile)
+                new = values.at(codes[:, number][at], quantile, column)
             cells.append(
                 rewritten(column.cells if weights is None else column.cells[rows], at, new)
             )
@@ -158,11 +161,10 @@ class RepairMap:
             expect(((cells >= MISSING) & (cells < sizes)).all(), "a cell has no bin")
         lines = len(self.sources)
         expect(lines and self.moves.shape == (lines, len(self.targets)), "the plan has a bad shape")
-        expect((self.moves >= 0).all() and np.allclose(self.moves.sum(axis=1), 1), "a bad plan")
-        expect(
-            np.isfinite(self.grid.distances(self.sources, self.targets)[self.moves > 0]).all(),
-            "a bad plan",
-        )
+        expect(self.moves.min() >= 0 and np.allclose(self.moves.sum(axis=1), 1), "a bad plan")
+        pattern = patterns(np.concatenate([self.sources, self.targets]))
+        barred = pattern[:lines, None] != pattern[lines:]  # it would invent or erase a value
+        expect(not self.moves.any(where=barred), "a bad plan")
         expect(
             self.source_counts.shape == (lines,) and (self.source_counts > 0).all(), "bad counts"
         )

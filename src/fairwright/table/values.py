@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import polars as pl
 from fairwright.data.bin_labels import Span
 from fairwright.data.bins import Bins, Categories, Intervals, Placed
 from fairwright.data.column import Column
+from fairwright.data.search import search
 from fairwright.data.text import factorize, fold, from_values, spelled, value_text
 from fairwright.summary import plain_number
 
@@ -46,24 +48,29 @@ class Quantiles:
         return cls(np.concatenate(numbers), np.concatenate(reach), mark, _places(column, mark))
 
     def _limits(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        first, stop = (np.searchsorted(self.reach, codes + end, side="right") for end in (0, 1))
-        return first, stop - 1
+        starts = np.searchsorted(self.reach, np.arange(self.reach[-1] + 1), side="right")
+        return starts.take(codes), starts.take(codes + 1) - 1
 
     def quantile(self, numbers: np.ndarray, codes: np.ndarray, uniform: np.ndarray) -> np.ndarray:
         """Each value's quantile in its bin. `uniform` spreads equal values over their range."""
         cuts = self.numbers[:-1] / 2 + self.numbers[1:] / 2
-        knot = np.clip(np.searchsorted(cuts, numbers), *self._limits(codes))
+        knot = np.clip(search(cuts, numbers), *self._limits(codes))
         start = np.concatenate([[0.0], self.reach])[knot]
         return start - codes + uniform * (self.reach[knot] - start)
 
     def at(self, codes: np.ndarray, quantile: np.ndarray, column: Column) -> pl.Series:
         """The values at these quantiles of these bins, as text if `column` is text."""
-        knot = np.searchsorted(self.reach, codes + quantile, side="right")
+        knot = search(self.reach, codes + quantile, "right")
         knot = np.clip(knot, *self._limits(codes))
         if column.cells.dtype != pl.String:
             return pl.Series(self.numbers[knot])
         mark = column.decimals.mark_of(column.name) or self.mark
-        return pl.Series([self._spell(x).replace(".", mark) for x in self.numbers]).gather(knot)
+        texts = self._spelled
+        return (texts if mark == "." else texts.str.replace(".", mark, literal=True)).gather(knot)
+
+    @cached_property
+    def _spelled(self) -> pl.Series:
+        return pl.Series([self._spell(number) for number in self.numbers.tolist()])
 
     def _spell(self, number: float) -> str:
         fixed = f"{number:.{self.places or 0}f}"

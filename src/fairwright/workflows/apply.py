@@ -4,20 +4,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from fairwright import graph, links
+from fairwright import decisions, graph, links
 from fairwright.errors import InputError
 from fairwright.io import check_outputs
 from fairwright.io.atomic import FilePath
 from fairwright.io.files import origin_of
 from fairwright.io.saved import Saved, read_saved
-from fairwright.table import ApplyResult, RepairMap, apply_repair, repair_map
+from fairwright.table import RepairMap, apply_repair, repair_map
 
 _BUILDERS: dict[str, Callable[[Saved], Any]] = {
     repair_map.KIND: RepairMap.from_saved,
+    "decision-rule": lambda saved: decisions.DecisionRule.from_saved(saved),
     "node-model": lambda saved: graph.model_from_saved(saved),  # late: these need torch
     "graph-encoder": lambda saved: graph.Encoder.from_saved(saved),
     "link-model": lambda saved: links.LinkModel.from_saved(saved),
 }
+_RULE_ONLY = {"score": None, "scores": None}
+_REPAIR_ONLY = {"split": False, "weight_column": "weight"}
 
 
 def load(path: FilePath) -> Any:
@@ -25,10 +28,26 @@ def load(path: FilePath) -> Any:
     return read_saved(path, _BUILDERS)
 
 
-def apply_file(saved: FilePath, table: Any, **options: Any) -> ApplyResult:
-    """Apply a saved repair to a path or dataframe. The options are `table.apply_repair`'s."""
+def apply_file(saved: FilePath, table: Any, **options: Any) -> Any:
+    """Apply a saved repair or decision rule to a file, folder, pattern or dataframe.
+
+    The options and the result are those of `table.apply_repair` or `decisions.apply_rule`.
+    """
     check_outputs([options.get("output")], [saved])
-    if not isinstance(repair := load(saved), RepairMap):
+    if isinstance(loaded := load(saved), RepairMap):
+        _drop(options, _RULE_ONLY, f"{saved} is a repair of features")
+        result = apply_repair(loaded, table, **options)
+    elif isinstance(loaded, decisions.DecisionRule):
+        _drop(options, _REPAIR_ONLY, f"{saved} is a decision rule")
+        result = decisions.apply_rule(loaded, table, **options)
+    else:
         raise InputError(f"{saved} is for graphs. Use `graph predict` or `links recommend`.")
-    result = apply_repair(repair, table, **options)
     return replace(result, inputs=(*result.inputs, origin_of(saved)))
+
+
+def _drop(options: dict[str, Any], defaults: dict[str, Any], kind: str) -> None:
+    """Take out the other kind's options, which must not have been set."""
+    for name, default in defaults.items():
+        value = options.pop(name, default)
+        if type(value) is not type(default) or value != default:
+            raise InputError(f"{kind}, which takes no --{name.replace('_', '-')}. Leave it out.")
