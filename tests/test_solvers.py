@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from fairwright import ConvergenceError, InputError
-from fairwright.solvers import MAX_CELLS, Stop, curvature, fair_transport, kernels
+from fairwright.solvers import MAX_CELLS, Stop, coarse, curvature, dual, fair_transport, kernels
 
 from helpers import ADULT_BINS, binned, convex_optimum, transport_problem
 
@@ -110,6 +110,38 @@ def test_conjugate_gradients_give_the_dense_plan(monkeypatch, groups, limit, reg
     monkeypatch.setattr(curvature, "DENSE_CELLS", 1)
     found = fair_transport(cost, source, source, contrast=contrast, reg=reg, **limit)
     assert found.plan == approx(dense.plan, abs=1e-8)
+
+
+@pytest.mark.parametrize("walls", [False, True])
+@pytest.mark.parametrize(("groups", "limit"), [(2, {"max_tv": 0.05}), (3, {"bound": 1e-3})])
+def test_merged_targets_and_a_very_thin_hessian_only_steer(monkeypatch, groups, limit, walls):
+    cost, source, contrast = random_problem(5, 150, groups, 5_000)
+    if walls:  # one side is too small to get a merged target by its mass
+        side = (np.arange(150) == 77).astype(int) + 2 * (np.arange(150) > 120)
+        cost[side[:, None] != side] = np.inf
+        for part in range(3):
+            contrast[side == part] -= np.average(contrast[side == part], 0, source[side == part])
+    dense = fair_transport(cost, source, source, contrast=contrast, **limit)
+    merged = []
+    monkeypatch.setattr(curvature, "DENSE_CELLS", 1)
+    monkeypatch.setattr(dual, "DENSITY", 20.0)
+    monkeypatch.setattr(coarse, "TARGETS", 30)
+    monkeypatch.setattr("fairwright.solvers.problem._BLOCK_VALUES", 4_000)
+    monkeypatch.setattr(
+        "fairwright.solvers.newton.coarsened",
+        lambda problem: merged.append(coarse.coarsened(problem)) or merged[0],
+    )
+    found = fair_transport(np.asfortranarray(cost), source, source, contrast=contrast, **limit)
+    assert len(merged[0][0].target) < 35
+    assert found.plan == approx(dense.plan, abs=1e-8)
+    assert found.objective == approx(dense.objective, abs=1e-8)
+    assert_feasible(found.plan, source, source, contrast, **limit)
+
+
+def test_dykstra_refuses_more_cells_than_it_can_hold():
+    even = np.full(5_001, 1 / 5_001)
+    with pytest.raises(InputError, match="up to 5,000 cells"):
+        fair_transport(np.ones((1, 5_001)), [1], even, contrast=[0], bound=0, solver="dykstra")
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -16,9 +16,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-_NEGLIGIBLE_LOGIT = -46.0  # an entry 10⁻²⁰ of its column's largest is dropped
+DEPTH = 46.0  # an entry this far below its column's largest logit, or 10⁻²⁰ of it, is dropped
+_MARGIN = 3.0  # in logits: how far a tilt may move before its column's entries are chosen anew
 _MAX_TILT_STEPS = 200
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(15, 0, -1))
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
+_LOG_2 = math.log(2)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -32,24 +34,42 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 @njit(inline="always")
 def _exp(x: float) -> float:
-    """exp(x) for x in [−46, 0], as exp(x/64)⁶⁴. Unlike the library call, this vectorises.
+    """exp(x) for x in [−46, 0], as 2ᵏ·exp(r). Unlike the library call, this vectorises.
 
-    The first squarings work on exp − 1, which keeps full precision in the largest entries.
+    The series is summed as its even and its odd half, which the processor runs side by side.
     """
-    x *= 1 / 64
-    y = 0.0
-    for coefficient in _TAYLOR:
-        y = (y + coefficient) * x
-    for _ in range(3):
-        y *= y + 2.0
-    y += 1.0
-    for _ in range(3):
-        y *= y
-    return y
+    k = np.rint(x * (1 / _LOG_2))
+    r = x - k * _LOG_2
+    square, even, odd = r * r, 0.0, 0.0
+    for pair in range(7):
+        even = even * square + _TAYLOR[12 - 2 * pair]
+        odd = odd * square + _TAYLOR[13 - 2 * pair]
+    power = np.int64((np.int32(k) + 1023) << 52).view(np.float64)
+    return (even + r * odd) * power  # type: ignore[no-any-return]
+
+
+@compiled
+def _tilted(
+    n: int, logits: np.ndarray, contrast: np.ndarray, tilt: np.ndarray, out: np.ndarray
+) -> float:
+    """Fill the first n of logits − νᵀV, and return the largest."""
+    for i in range(n):
+        out[i] = logits[i]
+    for a in range(len(contrast)):
+        amount = tilt[a]
+        if amount != 0.0:
+            for i in range(n):
+                out[i] -= amount * contrast[a, i]
+    top = -np.inf
+    for i in range(n):
+        if out[i] > top:
+            top = out[i]
+    return top
 
 
 @compiled
 def _softmax_moments(
+    n: int,
     logits: np.ndarray,
     contrast: np.ndarray,
     tilt: np.ndarray,
@@ -58,23 +78,12 @@ def _softmax_moments(
     covariance: np.ndarray,
 ) -> float:
     """Fill π and the mean and covariance of V under it; return the logsumexp."""
-    m, n = contrast.shape
-    for i in range(n):
-        shares[i] = logits[i]
-    for a in range(m):
-        amount = tilt[a]
-        if amount != 0.0:
-            for i in range(n):
-                shares[i] -= amount * contrast[a, i]
-    top = -np.inf
-    for i in range(n):
-        if shares[i] > top:
-            top = shares[i]
+    m, top = len(contrast), _tilted(n, logits, contrast, tilt, shares)
     total = 0.0
     for i in range(n):
         below = shares[i] - top
-        share = _exp(max(below, _NEGLIGIBLE_LOGIT))
-        shares[i] = share if below > _NEGLIGIBLE_LOGIT else 0.0
+        share = _exp(max(below, -DEPTH))
+        shares[i] = share if below > -DEPTH else 0.0
     for i in range(n):
         total += shares[i]
     scale = 1.0 / total
@@ -184,19 +193,33 @@ def solve_columns(
     slack: np.ndarray,
     prices: np.ndarray,
     tol: float,
+    depth: float,
     tilts: np.ndarray,
+    sources: np.ndarray,
     shares: np.ndarray,
+    counts: np.ndarray,
     means: np.ndarray,
     covariances: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Improve `tilts` in place by damped Newton steps, and fill the arrays that follow it."""
+    """Improve `tilts` in place by damped Newton steps, and fill the arrays that follow it.
+
+    Column j gets `counts[j]` shares, with their sources. They include every entry that is within
+    `depth` of its largest logit.
+    """
     m, n = contrast.shape
     logits, trial, slope, floor = np.zeros(n), np.zeros(m), np.zeros(m), np.zeros(m)
-    curvature = np.zeros((m, m))
+    curvature, anchor, extent = np.zeros((m, m)), np.zeros(m), np.zeros(m)
+    live_logits, live_contrast, count = np.zeros(n), np.zeros((m, n)), 0
+    for a in range(m):
+        low = high = contrast[a, 0]
+        for i in range(n):
+            low, high = min(low, contrast[a, i]), max(high, contrast[a, i])
+        extent[a] = high - low
     sharpness = 1.0 / reg
     for j in range(len(cost)):
         tilt, mean, covariance = tilts[j], means[j], covariances[j]
+        live, share = sources[j], shares[j]
         for i in range(n):
             logits[i] = rows[i] - cost[j, i] * sharpness
         for a in range(m):
@@ -204,7 +227,25 @@ def solve_columns(
             trial[a] = min(max(tilt[a], floor[a]), prices[a])
         best, radius, residual, moved, trace = np.inf, 8.0, 0.0, np.inf, 0.0
         for step in range(_MAX_TILT_STEPS + 1):
-            value = _softmax_moments(logits, contrast, trial, shares[j], mean, covariance)
+            drift = 0.0
+            for a in range(m):
+                drift += abs(trial[a] - anchor[a]) * extent[a]
+            if step == 0 or drift > _MARGIN:
+                cut = _tilted(n, logits, contrast, trial, share) - depth - _MARGIN
+                count = 0
+                for i in range(n):
+                    live[count] = i
+                    count += share[i] >= cut
+                for e in range(count):
+                    live_logits[e] = logits[live[e]]
+                for a in range(m):
+                    anchor[a] = trial[a]
+                    for e in range(count):
+                        live_contrast[a, e] = contrast[a, live[e]]
+                counts[j] = count
+            value = _softmax_moments(
+                count, live_logits, live_contrast, trial, share, mean, covariance
+            )
             size = 1.0
             for a in range(m):
                 value += slack[j, a] * abs(trial[a])
@@ -232,3 +273,13 @@ def solve_columns(
                 if step == _MAX_TILT_STEPS - 1:
                     trial[a] = tilt[a]  # out of steps: end on the best tilt seen
                 moved = max(moved, abs(trial[a] - tilt[a]))
+
+
+@compiled
+def spread_out(sources: np.ndarray, shares: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The shares that `solve_columns` found, as a dense matrix."""
+    dense = np.zeros(shares.shape)
+    for j in range(len(counts)):
+        for e in range(counts[j]):
+            dense[j, sources[j, e]] = shares[j, e]
+    return dense

@@ -1,5 +1,6 @@
 """The constrained transport problem, checked once, and its result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -8,9 +9,16 @@ from numpy.typing import ArrayLike
 
 from fairwright.errors import InputError, check_number
 
-MAX_CELLS = 5_000
+MAX_CELLS = 10_000
 MAX_CONTRASTS = 64
 _MASS_TOLERANCE = 1e-6
+_BLOCK_VALUES = 1 << 18
+
+
+def blocks(count: int, width: int) -> Iterator[slice]:
+    """Runs of the `count` rows of a matrix. Worked on in turn, they need no large temporary."""
+    step = max(_BLOCK_VALUES // max(width, 1), 1)
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 class Stop(StrEnum):
@@ -88,15 +96,21 @@ class Problem:
 
     def result(self, solution: Solution) -> TransportResult:
         plan = solution.plan
-        used = plan > 0
-        mass = plan[used]
-        cost = float(np.sum(mass * self.cost[used]))
-        full = np.zeros([len(mask) for mask in self.occupied])
-        full[np.ix_(*self.occupied)] = plan.T
+        cost = entropy = 0.0
+        for part in blocks(*plan.shape):
+            block = np.ascontiguousarray(plan[part])
+            mass = block[used := block > 0]
+            cost += float(np.sum(mass * self.cost[part][used]))
+            entropy += float(np.sum(mass * (np.log(mass) - 1)))
+        if all(mask.all() for mask in self.occupied):
+            full = np.ascontiguousarray(plan.T)
+        else:
+            full = np.zeros([len(mask) for mask in self.occupied])
+            full[np.ix_(*self.occupied)] = plan.T
         return TransportResult(
             plan=full,
             cost=cost,
-            objective=cost + self.reg * float(np.sum(mass * (np.log(mass) - 1))),
+            objective=cost + self.reg * entropy,
             total_variation=float(np.abs(plan @ self.contrast.T).sum(axis=0).max() / 2),
             residuals=self.residuals(plan),
             stop=solution.stop,
@@ -122,11 +136,10 @@ def checked_problem(
         raise InputError(
             f"cost has the shape {costs.shape}, but source and target need {(len(p), len(q))}."
         )
-    costs = np.ascontiguousarray(costs.T[np.ix_(columns, rows)])
-    if not (costs > -np.inf).all():
+    costs = _by_target(costs, rows, columns)
+    if not costs.min() > -np.inf:
         raise InputError("cost holds NaN or -inf. Use numbers, and +inf to forbid a move.")
-    allowed = np.isfinite(costs)
-    if not (allowed.any(axis=0).all() and allowed.any(axis=1).all()):
+    if np.inf in costs.min(axis=0) or np.inf in costs.min(axis=1):
         raise InputError("cost forbids every move of some cell. Allow at least one for each.")
 
     contrasts = _contrasts(contrast, rows)
@@ -152,6 +165,16 @@ def checked_problem(
             "constraint."
         )
     return problem
+
+
+def _by_target(costs: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The occupied part of the costs, transposed. One in Fortran order needs no copy."""
+    if rows.all() and columns.all() and costs.flags.f_contiguous and costs.flags.writeable:
+        return costs.T
+    sources, turned = np.flatnonzero(rows), np.empty((columns.sum(), rows.sum()))
+    for part in blocks(len(sources), len(columns)):
+        turned[:, part] = costs[sources[part]].compress(columns, axis=1).T
+    return turned
 
 
 def _floats(name: str, values: ArrayLike) -> np.ndarray:

@@ -8,6 +8,7 @@ from fairwright.solvers.problem import TransportResult, checked_problem
 DEFAULT_MAX_TV = 0.02
 _TOL = {"newton": 1e-9, "dykstra": 1e-8}
 _MAX_STEPS = {"newton": 2_000, "dykstra": 500_000}
+_MAX_DYKSTRA_CELLS = 5_000  # it keeps several dense matrices
 
 
 def fair_transport(
@@ -56,6 +57,11 @@ def fair_transport(
         from fairwright.solvers.newton import newton
 
         solution = newton(problem, tol, limit, start.duals if start else None)
+    elif max(problem.cost.shape) > _MAX_DYKSTRA_CELLS:
+        raise InputError(
+            f"Dykstra's solver takes up to {_MAX_DYKSTRA_CELLS:,} cells, and there are "
+            f"{max(problem.cost.shape):,}. Use the Newton solver."
+        )
     elif problem.budget is None:
         from fairwright.solvers.dykstra import dykstra
 

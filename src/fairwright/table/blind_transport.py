@@ -5,7 +5,7 @@ table, find the cheapest plan that brings the Pₖ together. No person's group i
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -19,6 +19,7 @@ from fairwright.data.population import Population, largest_distance
 from fairwright.data.text import fold
 from fairwright.errors import InputError, check_choice, check_number, listing, quote
 from fairwright.solvers import DEFAULT_MAX_TV, TransportResult, fair_transport
+from fairwright.solvers.problem import blocks
 from fairwright.summary import Origin, percent
 from fairwright.table.mismatch import check_coverage, table_mismatch
 from fairwright.table.repair_map import RepairMap
@@ -28,9 +29,13 @@ from fairwright.table.values import values_of
 
 CURVE = (0.75, 0.5, 0.25, 0.1, 0.0)  # budgets, as shares of the distance that can be removed
 _NOTABLE = 0.05
-_BLOCK = 1_000
+_NEGLIGIBLE = 1e-14  # of a line of the plan; as zeros, such entries take no room in a saved file
 _POWERS = {"l1": 1, "squared": 2}
 _MAX_PAIRED_GROUPS, _MAX_PAIRABLE_GROUPS = 6, 11
+
+# From some lines' numbers to their chances of each target. At the limit on cells, a matrix of all
+# the lines takes 800 MB, so only the fitted one is ever held whole.
+_Lines = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,7 +180,11 @@ class Repairer:
                 f"{listing(self.grid.names)}."
             )
         weights = [given.get(fold(name), 1.0) for name in self.grid.names]
-        return self.grid.distances(cells, self.targets, _POWERS[self.settings.distance], weights)
+        power = _POWERS[self.settings.distance]
+        cost = np.empty((len(cells), len(self.targets)), order="F")  # as the solver reads it
+        for part in blocks(len(self.targets), len(cells)):
+            cost[:, part] = self.grid.distances(cells, self.targets[part], power, weights)
+        return cost
 
     @cached_property
     def _by_pattern(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -206,7 +215,8 @@ class Repairer:
         pairs = [ratios[:, a] - ratios[:, b] for a, b in combinations(range(size), 2)]
         return np.stack(pairs, axis=1), 1.0
 
-    def _plan(self, settings: RepairSettings) -> tuple[np.ndarray, TransportResult | None]:
+    def _solve(self, settings: RepairSettings) -> TransportResult | None:
+        """None if there is nothing to repair."""
         contrast, part = self._contrasts
         budget, bound = settings.budget, settings.bound
         if not self.target and bound != math.inf:
@@ -216,8 +226,8 @@ class Repairer:
                 gaps = (gaps[:, :, None] - gaps[:, None, :]).reshape(len(gaps), -1)
             size = np.abs(gaps).max() if budget is None else np.abs(gaps).sum(axis=0).max() / 2
             if size <= (budget or bound or 0) + 1e-12:
-                return np.eye(len(self.source)), None
-        self._last = solution = fair_transport(
+                return None
+        solution = fair_transport(
             self.cost,
             self.source,
             self.goal,
@@ -228,44 +238,67 @@ class Repairer:
             solver=settings.solver,
             start=self._last if budget else None,
         )
-        return solution.plan / solution.plan.sum(axis=1, keepdims=True), replace(
-            solution, duals=None
-        )
+        self._last = replace(solution, plan=np.empty((0, 0)))  # a warm start reads the duals alone
+        return replace(solution, duals=None)
 
-    def _repaired(self, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _lines(self, solution: TransportResult | None) -> _Lines:
+        if solution is None:
+            return lambda lines: (lines[:, None] == np.arange(len(self.source))).astype(float)
+
+        def moves(lines: np.ndarray) -> np.ndarray:
+            shares = solution.plan[lines]
+            shares /= shares.sum(axis=1, keepdims=True)
+            shares[shares < _NEGLIGIBLE] = 0
+            return shares
+
+        return moves
+
+    def _each(self, moves: _Lines) -> Iterator[tuple[slice, np.ndarray]]:
+        for part in blocks(*self.cost.shape):
+            yield part, moves(np.arange(part.start, part.stop))
+
+    def _repaired(self, moves: _Lines) -> tuple[np.ndarray, np.ndarray]:
         cells, shares = self.stranded
-        return np.concatenate([self.targets, cells]), np.concatenate(
-            [moves.T @ self.shares, shares]
-        )
+        arrived = np.zeros((len(self.targets), shares.shape[1]))
+        for part, lines in self._each(moves):
+            arrived += lines.T @ self.shares[part]
+        return np.concatenate([self.targets, cells]), np.concatenate([arrived, shares])
 
-    def _outcome(self, moves: np.ndarray) -> Outcome:
+    def _outcome(self, moves: _Lines) -> Outcome:
         """Over the rows' own cells: one that the table lacks is left whatever the plan."""
         moved = cost = 0.0
         own_cells, own_lines, own_shares = self.own
-        for start in range(0, len(own_cells), _BLOCK):
-            part = slice(start, start + _BLOCK)
+        number = {cell: place for place, cell in enumerate(map(tuple, self.targets.tolist()))}
+        for part in blocks(len(own_cells), len(self.targets)):
             cells, lines, shares = own_cells[part], own_lines[part], own_shares[part]
             cells = np.where(cells == UNSEEN, self.sources[lines], cells)
-            flow = moves[lines] * shares[:, None]
-            moved += float(flow[(cells[:, None] != self.targets).any(axis=2)].sum())
+            flow = moves(lines) * shares[:, None]
+            stays = np.array([number.get(tuple(cell), -1) for cell in cells.tolist()])
+            moved += float(flow.sum(where=stays[:, None] != np.arange(len(self.targets))))
             costs, borrowed = self.cost[lines], (cells != self.sources[lines]).any(axis=1)
-            costs[borrowed] = self._cost_from(cells[borrowed])
-            cost += float(flow[flow > 0] @ costs[flow > 0])
+            if borrowed.any():
+                costs[borrowed] = self._cost_from(cells[borrowed])
+            cost += float(np.vdot(flow, np.where(flow > 0, costs, 0)))
         return Outcome(largest_distance(self._repaired(moves)[1]), moved, cost)
 
     def _baseline(self, distance: float) -> Outcome:
         """Shuffling needs no population table: a share of the rows draws a cell at random."""
-        shuffle = np.isfinite(self.cost) * self.goal
-        shuffle /= shuffle.sum(axis=1, keepdims=True)
+        pattern = self._by_pattern[0]
+        draws = np.isfinite(self.cost[np.unique(pattern, return_index=True)[1]]) * self.goal
+        draws /= draws.sum(axis=1, keepdims=True)
+
+        def shuffle(lines: np.ndarray) -> np.ndarray:
+            return np.asarray(draws[pattern[lines]])
+
         if self.target:
             return self._outcome(shuffle)
-        low, high, still = 0.0, 1.0, np.eye(len(shuffle))
+        low, high, still = 0.0, 1.0, self._lines(None)
         start, end = (self._repaired(moves)[1] for moves in (still, shuffle))
         for _ in range(40):
             share = (low + high) / 2
             enough = largest_distance(start + share * (end - start)) <= distance + 1e-12
             low, high = (low, share) if enough else (share, high)
-        return self._outcome(still + low * (shuffle - still))
+        return self._outcome(lambda lines: (1 - low) * still(lines) + low * shuffle(lines))
 
     def _table_error(self) -> float | None:
         """δ₀ + δ₁, for the two groups that are least well known."""
@@ -298,8 +331,10 @@ class Repairer:
                     f"The table's error, {error:.3f}, is more than the budget of {budget:g}. The "
                     "budget was tightened to 0; only a larger table can promise more."
                 )
-        moves, solution = self._plan(settings)
-        after = self._outcome(moves)
+        solution, moves = self._solve(settings), np.empty(self.cost.shape)
+        for part, lines in self._each(self._lines(solution)):
+            moves[part] = lines
+        after = self._outcome(moves.__getitem__)
         promise = after.distance if settings.budget is None else settings.budget + self.floor
         return RepairFit(
             map=RepairMap(
@@ -324,7 +359,7 @@ class Repairer:
             table_error=error,
             mismatch=self.mismatch.distance,
             stale=self.mismatch.warning is not None,
-            repaired=self._repaired(moves),
+            repaired=self._repaired(moves.__getitem__),
             solution=solution,
             warnings=tuple(warnings),
         )
@@ -339,4 +374,6 @@ class Repairer:
     def curve(self) -> tuple[tuple[float, Outcome], ...]:
         """The trade-off: each budget is solved from the last one's solution."""
         budgets, self._last = self.curve_budgets(), None
-        return tuple((b, self._outcome(self._plan(self.with_budget(b))[0])) for b in budgets)
+        return tuple(
+            (b, self._outcome(self._lines(self._solve(self.with_budget(b))))) for b in budgets
+        )
