@@ -14,6 +14,7 @@ from fairwright.data.column import Column
 from fairwright.table import population_stats
 from fairwright.table.barycentre import barycentre
 
+from decision_helpers import invented
 from helpers import ADULT_BINS, distance
 
 ROLES = {"group": "group", "label": "hired", "splits": 2}
@@ -39,6 +40,8 @@ def test_the_published_comparison_on_adult(adult_path):
     assert apart["none"] > apart["bound_1e-2"] > apart["bound_1e-3"]
     assert accuracy["none"] > accuracy["repair"] > accuracy["shuffle"]
     assert found.helps
+    assert ratio["decision_groups"] > 0.8
+    assert accuracy["none"] > accuracy["decision_groups"] > found.majority_accuracy
 
 
 def test_the_command_reports_every_method_and_repeats_itself(cli, few):
@@ -46,7 +49,9 @@ def test_the_command_reports_every_method_and_repeats_itself(cli, few):
     command = ["table", "compare", "rows.csv", "--group", "group", "--label", "hired", "--json"]
     found = cli(*command, "--splits", 1, "--columns", "pay").json
     methods = {method["method"]: method["metrics"] for method in found["methods"]}
-    assert " ".join(methods) == "none plain barycentre bound_1e-2 bound_1e-3 repair shuffle"
+    assert " ".join(methods) == (
+        "none plain barycentre bound_1e-2 bound_1e-3 repair shuffle decision decision_groups"
+    )
     assert found["features"] == ["age", "pay", "zone", "noise"]
     assert (
         methods["repair"]["impact_ratio"]["value"] > methods["none"]["impact_ratio"]["value"] + 0.1
@@ -79,12 +84,30 @@ def test_own_models_are_trained_per_split_or_used_unchanged(few):
     assert "does not reliably help" in str(found)
 
 
+def test_decision_rules_stand_beside_feature_repair_in_one_picture():
+    rows = invented([0.6, 0.4], [0, -1]).sample(20_000, 0).rename({"label": "hired"})
+    model = LogisticRegression().fit(rows[["score"]], rows["score"] > 0.5)
+    found = compare_table(rows, model=model, using=["zone"], **{**ROLES, "splits": 1})
+    none, rule = found.methods["none"], found.methods["decision"]
+    assert none.mean("impact_ratio") < 0.55 < 0.8 < rule.mean("impact_ratio")
+    assert rule.mean("certified") == 1
+    assert none.mean("micro_f1") > rule.mean("micro_f1") > found.methods["shuffle"].mean("micro_f1")
+    [chart] = found.trade_off().charts
+    features, rules = chart.lines.values()
+    assert features[0].x == rules[0].x == none.mean("impact_ratio")
+    assert rules[-1].x > 0.9
+    assert "Decision repair" in [point.label for point in chart.points]
+    assert "leans on 'zone'" in " ".join(found.warnings)
+
+
 def test_a_tiny_group_is_named(few):
     rows = few.with_columns(
         group=pl.when(pl.int_range(4_000) < 10).then(pl.lit("z")).otherwise("group")
     )
     found = compare_table(rows, model=lambda t: t["pay"] > 20, columns=["pay"], **ROLES)
     assert "very few rows of 'z' (4)" in " ".join(found.warnings)
+    assert found.methods["decision"].mean("certified") == 0
+    assert "certified in none of 4 audit samples" in " ".join(found.summary().finding)
 
 
 @pytest.mark.parametrize("constant", [0, 1])
@@ -104,6 +127,8 @@ def test_a_model_that_says_the_same_to_everyone_is_flagged(few, constant):
         ({"model": LogisticRegression()}, "pipeline"),
         ({"model": lambda rows: rows["noise"]}, "predictions"),
         ({"splits": 0}, "splits"),
+        ({"using": ["group"]}, "remove it from --using"),
+        ({"min_ratio": 80}, "min-ratio"),
     ],
 )
 def test_bad_comparisons(few, options, message):

@@ -7,6 +7,7 @@ from fairwright.cli import options as o
 from fairwright.cli.options import option
 
 if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
     from fairwright.summary import Summary
 
 app = o.new_app("Repair a table's features without knowing anyone's group.")
@@ -54,6 +55,7 @@ def _weights(values: Names) -> dict[str, float]:
 
 
 @app.command()
+@o.reads
 def stats(
     file: o.Files,
     group: o.Group,
@@ -71,10 +73,8 @@ def stats(
     scheduler: o.Scheduler = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Count a population table, where groups are known."""
 
@@ -91,7 +91,7 @@ def stats(
             n_bins=n_bins,
             min_tv=min_tv,
             min_count=min_count,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             scheduler=scheduler,
         )
         result.save(output)
@@ -101,6 +101,7 @@ def stats(
 
 
 @app.command()
+@o.reads
 def repair(
     file: o.Files,
     stats: Annotated[Path, option("The population table.", "FILE")],
@@ -139,10 +140,8 @@ def repair(
     ] = "auto",
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Make the groups' features alike, from a population table alone."""
 
@@ -162,7 +161,7 @@ def repair(
             categorical=o.names(categorical),
             target=target,
             curve=curve or report is not None,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             max_tv=max_tv,
             bound=bound,
             redraw=redraw,
@@ -183,6 +182,7 @@ def repair(
 
 
 @app.command()
+@o.reads
 def compare(
     file: o.File,
     group: o.Group,
@@ -190,6 +190,10 @@ def compare(
     favorable: o.Favorable = None,
     features: Annotated[Names, option("What the model reads; all by default.", "A,B")] = None,
     stats: Annotated[Path | None, option("A population table, not to count one.", "FILE")] = None,
+    using: Annotated[
+        Names, option("What the decision rule reads; by default, the strongest proxy.", "A,B")
+    ] = None,
+    min_ratio: Annotated[float, option("The ratio that decision rules must certify.", "R")] = 0.8,
     splits: Annotated[int, option("How many random splits.", "N")] = 5,
     seed: o.Seed = 0,
     columns: Columns = None,
@@ -204,12 +208,10 @@ def compare(
     reg: Reg = 0.01,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
-    """Show what each repair gains in impact ratio, and costs in accuracy."""
+    """Show what feature repair and decision repair gain in impact ratio, and cost in accuracy."""
 
     def work() -> "Summary":
         from fairwright.workflows import compare_table
@@ -225,9 +227,11 @@ def compare(
             bins=_bins(bins),
             categorical=o.names(categorical),
             exclude=o.names(exclude),
+            using=o.names(using),
+            min_ratio=min_ratio,
             splits=splits,
             seed=seed,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             max_tv=max_tv,
             bound=bound,
             redraw=redraw,

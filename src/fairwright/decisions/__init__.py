@@ -10,7 +10,7 @@ _MODULES = {
     "decisions.counts_file": ("read_counts",),
     "decisions.estimator": ("DecisionRepair",),
     "decisions.fit": ("repair",),
-    "decisions.penalty": ("BoostingObjective", "contrast_rows"),
+    "decisions.penalty": ("BoostingObjective",),
     "decisions.penalty_torch": ("BlindParityLoss",),
     "decisions.result": ("NotCertifiedError", "RuleResult"),
     "decisions.rule": ("DecisionRule",),
@@ -22,3 +22,7 @@ __all__ = sorted(name for names in _MODULES.values() for name in names)
 
 def __getattr__(name: str) -> Any:
     return lazy.find(__name__, _MODULES, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -9,7 +9,7 @@ import polars as pl
 
 from fairwright.auditing.drift import drift
 from fairwright.data.groups import check_group_count, read_groups
-from fairwright.decisions.rule import DecisionRule
+from fairwright.decisions.rule import DecisionRule, draw
 from fairwright.decisions.scores import Scores
 from fairwright.errors import InputError, check_whole, counted, listing, quote
 from fairwright.io import ReadOptions, Source, open_table
@@ -77,7 +77,7 @@ class _Decider:
         rule, scores = self.rule, self.scores.read(chunk, keys)
         cells = rule.layout.locate(scores, chunk.columns(self.using))
         chances = rule.chances.ravel().take(cells)
-        selected = rule.draw(chances, keys, self.seed)
+        selected = draw(chances, keys, self.seed)
         groups = {}
         if self.group:
             members, names = read_groups(chunk.columns(self.group)).known()

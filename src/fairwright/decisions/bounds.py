@@ -53,7 +53,7 @@ def lower_bounds(moments: Moments, claims: Claims, ratio: float, level: float) -
 def _normal(moments: Moments, claims: Claims, ratio: float, level: float) -> np.ndarray:
     """The normal bound, with three terms that fade in large samples.
 
-    Without them it errs in over 6% of samples at a level of 4.5%, where a group has just enough
+    Without them it errs in up to 5.6% of samples at a level of 4.5%, where a group has few
     selections. They allow for skew, for counts being whole, and for rare chances of 0 or 1 that
     the sample happens to lack.
     """

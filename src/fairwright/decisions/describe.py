@@ -22,6 +22,7 @@ from fairwright.summary import (
     Table,
     figure,
     percent,
+    plain_number,
 )
 
 if TYPE_CHECKING:
@@ -68,8 +69,8 @@ def refusal_words(result: "RuleResult") -> Iterator[str]:
     else:
         columns = "these columns" if counts.using else "the score alone"
         yield (
-            f"More people would not help: from {columns}, a rule that still tells people apart "
-            f"is expected to reach about {figure(refusal.reach, [settings['min_ratio']], 2)}. "
+            f"More people would not help: from {columns}, the rules that still tell people apart "
+            f"are expected to reach about {figure(refusal.reach, [settings['min_ratio']], 2)}. "
             "Count again with --using columns that say more about the group."
         )
 
@@ -88,6 +89,7 @@ def _finding(result: "RuleResult") -> Iterator[str]:
             yield f"On the second fold it gives {was}{_at(before)}."
             return
         yield f"A rule is certified. {sure}"
+        now = figure(after.ratio, marks)
         cost = "No labels were counted, so its cost in accuracy is not known."
         if before.accuracy is not None and after.accuracy is not None:
             cost = (
@@ -95,7 +97,7 @@ def _finding(result: "RuleResult") -> Iterator[str]:
                 f"giving everyone the commoner outcome is "
                 f"{percent(result.majority_accuracy or 0)} accurate."
             )
-        yield f"On the second fold the {name} goes from {was} to {figure(after.ratio, marks)}. {cost}"
+        yield f"On the second fold the {name} goes from {was} to {now}. {cost}"
         yield (
             f"It changes {percent(after.raised + after.lowered)} of the decisions: "
             f"{percent(after.raised)} of people gain a selection and {percent(after.lowered)} lose "
@@ -106,7 +108,7 @@ def _finding(result: "RuleResult") -> Iterator[str]:
         yield "No single cut-off for everyone reaches that ratio, at any edge of a score bin."
     elif plain[0] != settings["cutoff"]:
         yield (
-            f"Simply moving everyone's cut-off to {plain[0]:g} would give "
+            f"Simply moving everyone's cut-off to {plain_number(plain[0])} would give "
             f"{figure(plain[1].ratio, marks)}{_at(plain[1])}, selecting "
             f"{percent(plain[1].selected)}, without a guarantee."
         )
@@ -189,13 +191,13 @@ def _trade_off(result: "RuleResult") -> Section:
 
 def _rule(rule: "DecisionRule") -> Section:
     """For each combination of values, the scores at which its chance starts and is complete."""
-    names, starts = rule.layout.names(), [None, *rule.layout.edges.tolist()]
+    names, starts = rule.layout.names(), np.append(-np.inf, rule.layout.edges)
     people = rule.fitted.reshape(rule.layout.shape).sum(axis=1)
 
     def start(reached: np.ndarray) -> str:
         if not reached.any():
             return "never"
-        return "any score" if reached[0] else f"{starts[int(reached.argmax())]:g}"
+        return "any score" if reached[0] else plain_number(starts[reached.argmax()])
 
     order = [*np.argsort(-people[:-1], kind="stable")[: 5 * _SHOWN].tolist(), len(names)]
     rows: list[list[Cell]] = [

@@ -18,6 +18,7 @@ from fairwright.summary import (
     Table,
     figure,
     percent,
+    plain_number,
     series,
 )
 
@@ -50,8 +51,8 @@ def describe_counts(counts: "DecisionCounts") -> Summary:
         finding=[
             f"Counted {counts.size:,} people of {len(counts.groups)} groups in {cells:,} cells, by "
             f"{series([counted(bins, 'score bin'), *counts.using])}.",
-            f"The cut-off {counts.cutoff:g} gives them an impact ratio of "
-            f"{figure(now.ratio, [0.8])}{accuracy}. `decisions repair` fits a rule from this table.",
+            f"The cut-off {plain_number(counts.cutoff)} gives them an impact ratio of "
+            f"{figure(now.ratio, [0.8])}{accuracy}. Next: `decisions repair`.",
         ],
         warnings=counts.warnings,
         sections=[

@@ -115,6 +115,7 @@ def repair(
         proxies=proxies,
         counts=counts,
         candidates=candidates,
+        layout=layout,
         second=second,
         plan=plan,
         finite_sample=bool(moments.few[issued or 0].any()),

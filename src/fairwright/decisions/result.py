@@ -9,6 +9,7 @@ import numpy as np
 from fairwright.data.outcomes import ABSENT
 from fairwright.decisions.certify import Candidates
 from fairwright.decisions.counts import DecisionCounts
+from fairwright.decisions.layout import Layout
 from fairwright.decisions.outcome import Outcome, accuracies_of, defined, outcome_of, ratios_of
 from fairwright.decisions.path import FINEST
 from fairwright.decisions.proxies import Proxies
@@ -58,6 +59,7 @@ class RuleResult(Reportable):
     proxies: Proxies
     counts: DecisionCounts
     candidates: Candidates
+    layout: Layout
     second: np.ndarray  # the second fold's people, in the rule's cells
     plan: Plan
     finite_sample: bool  # whether a group was too small for the normal bound

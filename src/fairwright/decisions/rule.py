@@ -50,13 +50,6 @@ class DecisionRule:
         """Each row's cell, from the `columns` that the rule reads, in their order."""
         return self.layout.locate(read_scores(columns[0]), columns[1:])
 
-    def draw(self, chances: np.ndarray, keys: np.ndarray, seed: int) -> np.ndarray:
-        """Whether each row is selected, given its chance and the key of its id."""
-        selected = chances >= 1
-        open_ = np.flatnonzero((chances > 0) & ~selected)
-        selected[open_] = uniforms(keys[open_], seed, _DECISION_STREAM) < chances[open_]
-        return selected
-
     def save(self, path: FilePath) -> None:
         grid = self.layout.grid
         columns = [
@@ -110,6 +103,14 @@ class DecisionRule:
             cautions=tuple(meta["cautions"]),
             settings=dict(meta["settings"]),
         )
+
+
+def draw(chances: np.ndarray, keys: np.ndarray, seed: int) -> np.ndarray:
+    """Whether each row is selected, given its chance and the key of its id."""
+    selected = chances >= 1
+    unsure = np.flatnonzero((chances > 0) & ~selected)
+    selected[unsure] = uniforms(keys[unsure], seed, _DECISION_STREAM) < chances[unsure]
+    return selected
 
 
 def _bins(column: Mapping[str, Any]) -> Bins:

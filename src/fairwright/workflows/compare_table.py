@@ -1,4 +1,4 @@
-"""The published comparison of feature repairs, and their trade-off curve, on any table."""
+"""Feature repairs and decision repair side by side, with their trade-off curves, on any table."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from fairwright.data.groups import read_groups
 from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, outcome_warnings
 from fairwright.data.population import Population
 from fairwright.data.text import fold
-from fairwright.errors import InputError, check_whole, counted, listing, quote
+from fairwright.errors import InputError, check_number, check_whole, counted, listing, quote
 from fairwright.io import ReadOptions, open_table
 from fairwright.io.reader import as_names
 from fairwright.progress import progress
@@ -42,6 +42,8 @@ def compare_table(
     splits: int = 5,
     seed: int = 0,
     options: ReadOptions | None = None,
+    using: Sequence[str] | None = None,
+    min_ratio: float = 0.8,
     **settings: Any,
 ) -> ComparisonResult:
     """Train a model on 60% of the rows, repair the rest in several ways, and compare.
@@ -55,12 +57,22 @@ def compare_table(
             in `exclude`, and any called id, split, group or label.
         stats: A population table. By default one is counted from each split's training rows, with
             `columns`, `bins` and `categorical` as in `population_stats`.
+        using: The columns that the group-blind decision rule reads. By default, the feature that
+            says most about the group in each split's training rows.
+        min_ratio: The impact ratio that the decision rules are asked to certify.
         **settings: The fields of `RepairSettings`, for the repair that is compared.
     """
     checked, splits = RepairSettings(**settings), check_whole("splits", splits, 1, 1_000)
     seeds = np.random.default_rng(check_whole("The seed", seed)).integers(2**31, size=splits)
     source = open_table(table, [*as_names(group), label, *as_names(columns)], options)
     attributes, label = source.find_all(group), source.find(label)
+    min_ratio = check_number("The ratio (--min-ratio)", min_ratio, 0, 1, strict=True)
+    using = source.find_all(using)
+    if known := set(using) & {*attributes, label}:
+        raise InputError(
+            f"The group-blind rule may not read {listing(known)}: remove it from --using. Cut-offs "
+            "per group are compared in any case."
+        )
     barred = [*attributes, label, *source.find_all(exclude)]
     if not as_names(features) and hasattr(model, "feature_names_in_") and is_fitted(model):
         features = list(model.feature_names_in_)
@@ -86,7 +98,7 @@ def compare_table(
             "nothing. Name its columns with --features."
         )
 
-    whole = source.whole([*features, *attributes, label])
+    whole = source.whole([*features, *using, *attributes, label])
     outcomes = Outcomes(favourable_values(favorable), is_decision=False)
     labels = outcomes.read(whole[label])
     outcomes.finish()
@@ -94,6 +106,10 @@ def compare_table(
     usable = np.flatnonzero(labels != ABSENT)
     groups, names = _present(groups, names, usable, labels)
     numeric = [n for n in features if n not in binning.categorical and whole[n].is_numeric()]
+    read = None
+    if using:
+        counts = [n for n in using if n not in binning.categorical and whole[n].is_numeric()]
+        read = replace(whole, frame=typed(whole, counts)).select(using)
     if source.path or model is None:
         table = typed(whole, numeric)
         whole = replace(whole, frame=table)
@@ -113,10 +129,13 @@ def compare_table(
         population=population,
         binning=binning,
         settings=checked,
+        using=read,
     )
 
     found: dict[str | float, list[Figures]] = defaultdict(list)
     fits: list[RepairFit] = []
+    aimed: dict[float, list[Figures]] = defaultdict(list)
+    leaned_on, notes = list[str](), dict[str, tuple[str, ...]]()
     with progress("Comparing") as show:
         for number, own_seed in enumerate(seeds.tolist(), 1):
             show(f"split {number} of {splits}")
@@ -127,11 +146,19 @@ def compare_table(
             fits.append(repairer.fit())
             for method, replaced in split.repairs(fits[-1]):
                 found[method].append(split.measure(replaced))
+            leaned_on += [column.name for column in split.using]
+            for method, decided in split.rules(min_ratio, binning.categorical):
+                figures = split.measure((), decided.decisions)
+                found[method].append({**figures, "certified": decided.certified})
+                notes[method] = notes.get(method) or decided.notes
+                for aim, decisions in decided.curve.items() if method == "decision" else ():
+                    aimed[aim].append(split.measure((), decisions))
             for budget in budgets:
                 fit = repairer.fit(repairer.with_budget(budget))
                 found[budget].append(split.measure(split.transported(fit)))
 
     warnings = [*source.notes, *outcome_warnings(outcomes.named, [outcomes]), *fits[0].warnings]
+    warnings += dict.fromkeys(note for own in notes.values() for note in own)
     if unlabelled := len(labels) - len(usable):
         warnings.append(
             f"Left out of the comparison: {counted(unlabelled, 'row')} without a label."
@@ -148,6 +175,7 @@ def compare_table(
             key: MethodResult(tuple(runs)) for key, runs in found.items() if isinstance(key, str)
         },
         curve={budget: MethodResult(tuple(found[budget])) for budget in budgets},
+        rule_curve={aim: MethodResult(tuple(runs)) for aim, runs in aimed.items()},
         columns=tuple(fit.map.grid.names for fit in fits),
         fit=fits[0],
         rows=len(usable),
@@ -161,6 +189,8 @@ def compare_table(
             "features": list(features),
             "population_table": "counted from the training rows" if stats is None else "given",
             **checked.to_dict(),
+            "using": list(dict.fromkeys(leaned_on)),
+            "min_ratio": min_ratio,
             "splits": splits,
             "seed": int(seed),
         },

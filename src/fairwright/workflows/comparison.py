@@ -30,9 +30,12 @@ _NAMES = {
     "plain": "Plain transport",
     "barycentre": "Barycentre (needs groups)",
     **{name: f"Bound {bound:g}" for name, bound in BOUNDS.items()},
-    "repair": "This repair",
+    "repair": "Feature repair",
     "shuffle": "Shuffled columns (baseline)",
+    "decision": "Decision repair",
+    "decision_groups": "Cut-offs per group (needs groups)",
 }
+_MARKED = ("repair", "decision", "decision_groups", "barycentre", "shuffle")
 _NEARLY_ALL = 0.99
 
 Figures = Mapping[str, float | None]
@@ -83,6 +86,7 @@ class ComparisonResult(Reportable):
     settings: Mapping[str, Any]
     warnings: tuple[str, ...]
     inputs: tuple[Origin, ...]
+    rule_curve: dict[float, MethodResult] = field(default_factory=dict)  # by the ratio aimed at
 
     @property
     def helps(self) -> bool:
@@ -116,28 +120,47 @@ class ComparisonResult(Reportable):
         if before.near_constant or after.near_constant:
             yield "The model gives nearly everyone the same decision, which is not fairness."
 
+        yield from self._rules()
+
         def at_least_as_good(other: MethodResult) -> bool:
             both = ("impact_ratio", "macro_f1")
             return all((other[name].value or 0) >= (after[name].value or 0) for name in both)
 
-        better = at_least_as_good(shuffled)
+        better = " does at least as well as feature repair: it" * at_least_as_good(shuffled)
         yield (
-            f"Simply shuffling those columns{' does at least as well: it' * better} gives a ratio "
+            f"Simply shuffling the repaired columns{better} gives a ratio "
             f"of {ratios[2]} at {percent(shuffled.mean('micro_f1'))} accuracy. Giving everyone the "
             f"commoner outcome is {percent(self.majority_accuracy)} accurate."
         )
         rival = self.methods["barycentre"]
         if at_least_as_good(rival):
             yield (
-                "Where each person's group may be read, the barycentre does as well or "
-                "better: a ratio of "
+                "The barycentre, which reads each person's group too, does at least as well as "
+                "feature repair: a ratio of "
                 f"{figure(rival['impact_ratio'].value, [0.8])} at "
                 f"{percent(rival.mean('micro_f1'))} accuracy."
             )
         yield (
-            f"A parity gap of {figure(after['parity_gap'].value)} is left, from "
+            f"Feature repair leaves a parity gap of {figure(after['parity_gap'].value)}, from "
             f"{figure(before['parity_gap'].value)}. {coverage(columns, redraw=self.fit.map.redraw)}"
         )
+
+    def _rules(self) -> Iterator[str]:
+        asked, using = self.settings["min_ratio"], self.settings["using"] or ["the score alone"]
+        leads = {
+            "decision": f"Decision repair, using {series(using)},",
+            "decision_groups": "Where each person's group may be read, a cut-off per group",
+        }
+        for name, lead in leads.items():
+            method, samples = self.methods[name], 2 * len(self.columns)
+            passed = round(method.mean("certified") * samples)
+            tested = f"{asked:g} was certified in {passed or 'none'} of {samples} audit samples"
+            if passed < samples:
+                tested += "; the others used the best rule that was, if any"
+            yield (
+                f"{lead} gives a ratio of {figure(method['impact_ratio'].value, [asked])} at "
+                f"{percent(method.mean('micro_f1'))} accuracy: {tested}."
+            )
 
     def _claim(self) -> str:
         claim = "The published claim is that the barycentre loses the most F1."
@@ -162,20 +185,31 @@ class ComparisonResult(Reportable):
             return [] if ratio is None else [Point(label, ratio, method.mean("macro_f1"))]
 
         line = point("no repair", self.methods["none"])
-        line += [p for budget, method in self.curve.items() for p in point(f"{budget:g}", method)]
-        marks = [
-            p for key, m in self.methods.items() if key != "none" for p in point(_NAMES[key], m)
-        ]
+        line += [p for method in self.curve.values() for p in point("", method)]
+        rules = [p for method in self.rule_curve.values() for p in point("", method)]
+        marks = [p for key in _MARKED for p in point(_NAMES[key], self.methods[key])]
         chart = CurveChart(
             "What a higher impact ratio costs",
             "Impact ratio (1 is equal selection rates)",
             "Macro F1",
-            {"Group-blind repair, by budget": line},
+            {
+                "Feature repair, by budget": line,
+                "Decision repair, weak to strong": [*point("", self.methods["none"]), *rules],
+            },
             marks,
+            marker=("Ratio asked for", self.settings["min_ratio"]),
         )
         shown = {**_FAIRNESS, "macro_f1": "Macro F1"}
         table = _table("Budget", {f"{b:g}": method for b, method in self.curve.items()}, shown)
-        return Section(title="The trade-off", charts=[chart] if line else [], tables=[table])
+        del shown["total_variation"]
+        aimed = _table("Rule aiming at", {f"{a:g}": m for a, m in self.rule_curve.items()}, shown)
+        text = "The rules along the curve are untested, and often fall short of what they aim at."
+        return Section(
+            title="The trade-off",
+            charts=[chart] if line else [],
+            tables=[table, aimed],
+            text=[text],
+        )
 
     def summary(self) -> Summary:
         columns = list(dict.fromkeys(name for names in self.columns for name in names))
@@ -192,13 +226,14 @@ class ComparisonResult(Reportable):
         protocol = (
             f"Each figure is the mean over {counted(len(self.columns), 'random split')} of "
             f"{self.rows:,} rows, with the lowest and the highest in brackets. It is measured on "
-            f"40% of the rows, with {self.model}, {origin}. Micro F1 is accuracy."
+            f"40% of the rows, with {self.model}, {origin}. Micro F1 is accuracy. Each half of "
+            "those rows is the audit sample of the decision rules for the other half."
         )
         if not self.trained_here:
             protocol += " If the model was trained on any of these rows, its F1 is too high."
         utility = {"macro_f1": "Macro F1", "micro_f1": "Micro F1", "weighted_f1": "Weighted F1"}
         return Summary(
-            title="Comparison of feature repairs",
+            title="Comparison of repairs",
             finding=list(self._finding(columns)),
             warnings=warnings,
             sections=[
@@ -221,6 +256,7 @@ class ComparisonResult(Reportable):
                 "majority_accuracy": self.majority_accuracy,
                 "methods": [{"method": key, **m.to_dict()} for key, m in self.methods.items()],
                 "curve": [{"max_tv": budget, **m.to_dict()} for budget, m in self.curve.items()],
+                "rule_curve": [{"aim": aim, **m.to_dict()} for aim, m in self.rule_curve.items()],
             },
         )
 

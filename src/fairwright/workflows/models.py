@@ -1,6 +1,7 @@
 """The model that a comparison of table repairs is run on: a small forest, or the user's own."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,17 @@ _MAX_CATEGORIES = 50  # the rarer ones of a column get no indicator
 Predict = Callable[[np.ndarray, Sequence[pl.Series]], np.ndarray]
 
 
+@dataclass(frozen=True)
+class Trained:
+    """A model that is ready to decide. `scores` gives some rows' scores, and their cut-off."""
+
+    predict: Predict
+    scores: Callable[[np.ndarray], tuple[np.ndarray, float]]
+
+    def __call__(self, rows: np.ndarray, replaced: Sequence[pl.Series]) -> np.ndarray:
+        return self.predict(rows, replaced)
+
+
 class Forest:
     """The published comparison's model: a random forest of depth 5."""
 
@@ -29,7 +41,7 @@ class Forest:
     def __init__(self, whole: Chunk, features: Sequence[str], numeric: Sequence[str]) -> None:
         self.whole, self.features, self.numeric = whole, features, numeric
 
-    def train(self, rows: np.ndarray, labels: np.ndarray, seed: int) -> Predict:
+    def train(self, rows: np.ndarray, labels: np.ndarray, seed: int) -> Trained:
         from sklearn.ensemble import RandomForestClassifier
 
         common = {}
@@ -52,7 +64,10 @@ class Forest:
 
         forest = RandomForestClassifier(max_depth=5, random_state=seed, n_jobs=-1)
         forest.fit(matrix(rows, ()), labels).set_params(n_jobs=1)  # votes add up in one order
-        return lambda rows, replaced: forest.predict(matrix(rows, replaced))
+        return Trained(
+            lambda rows, replaced: forest.predict(matrix(rows, replaced)),
+            lambda rows: (forest.predict_proba(matrix(rows, ()))[:, -1], 0.5),
+        )
 
 
 class OwnModel:
@@ -68,7 +83,7 @@ class OwnModel:
         self.name = f"your {getattr(model, '__name__', type(model).__name__)}"
         self.trained_here = hasattr(model, "get_params") and not is_fitted(model)
 
-    def train(self, rows: np.ndarray, labels: np.ndarray, seed: int) -> Predict:
+    def train(self, rows: np.ndarray, labels: np.ndarray, seed: int) -> Trained:
         from sklearn.base import clone
 
         model = self.model
@@ -91,7 +106,20 @@ class OwnModel:
             outcomes.finish()
             return decisions
 
-        return predict
+        def scores(rows: np.ndarray) -> tuple[np.ndarray, float]:
+            """Those that the model's decisions follow; or else the decisions themselves."""
+            decisions = predict(rows, ())
+            for name, cutoff in (("predict_proba", 0.5), ("decision_function", 0.0)):
+                if hasattr(model, name):
+                    given = self._call(getattr(model, name), with_columns(self.table, (), rows))
+                    last = np.asarray(given, dtype=float).reshape(len(rows), -1)[:, -1]
+                    for own in (last, 2 * cutoff - last):
+                        if ((own >= cutoff) == decisions)[own != cutoff].all():
+                            tie = (own == cutoff) & (decisions == 0)
+                            return np.where(tie, cutoff - 1e-9, own), cutoff
+            return decisions.astype(float), 0.5
+
+        return Trained(predict, scores)
 
     @staticmethod
     def _call(method: Callable[..., Any], *arguments: Any) -> Any:

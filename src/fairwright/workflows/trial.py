@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,8 @@ from fairwright.table.barycentre import barycentre
 from fairwright.table.blind_transport import Repairer, RepairFit, RepairSettings
 from fairwright.table.stats import Binning, count_population
 from fairwright.workflows.comparison import BOUNDS, Figures
-from fairwright.workflows.models import Forest, OwnModel, Predict
+from fairwright.workflows.models import Forest, OwnModel, Trained
+from fairwright.workflows.rule_trial import Decided, cross_decide, strongest_proxy
 
 _TRAIN_SHARE = 0.6
 
@@ -32,13 +34,21 @@ class Split:
     groups: np.ndarray
     names: Sequence[str]
     labels: np.ndarray
-    predict: Predict
+    predict: Trained
     repairer: Repairer
     seed: int
+    using: Sequence[pl.Series] = ()  # what a decision rule reads
 
-    def measure(self, replaced: Sequence[pl.Series]) -> Figures:
-        members = pl.Series([*self.names, None]).gather(self.groups)
-        result = audit(self.predict(self.rows, replaced), members, self.labels)
+    @property
+    def members(self) -> pl.Series:
+        return pl.Series([*self.names, None]).gather(self.groups)
+
+    def measure(
+        self, replaced: Sequence[pl.Series], decisions: np.ndarray | None = None
+    ) -> Figures:
+        """Of the model on rows with `replaced` columns, or of other `decisions` for them."""
+        decisions = self.predict(self.rows, replaced) if decisions is None else decisions
+        result = audit(decisions, self.members, self.labels)
         known = self.groups >= 0
         _, cell = unique_cells(self._codes(replaced)[known])
         _, member = np.unique(self.groups[known], return_inverse=True)
@@ -59,6 +69,16 @@ class Split:
     def transported(self, fit: RepairFit) -> list[pl.Series]:
         keys = row_keys(pl.Series(self.rows).cast(pl.String))
         return fit.map.draw(fit.map.locate(self.test.columns()), keys, self.seed).cells
+
+    def rules(self, min_ratio: float, categorical: Sequence[str]) -> Iterator[tuple[str, Decided]]:
+        scores, cutoff = self.predict.scores(self.rows)
+        shared: dict[str, Any] = {
+            "categorical": categorical,
+            "min_ratio": min_ratio,
+            "seed": self.seed,
+        }
+        for name, using in (("decision", self.using), ("decision_groups", None)):
+            yield name, cross_decide(scores, cutoff, using, self.members, self.labels, **shared)
 
     def repairs(self, chosen: RepairFit) -> Iterator[tuple[str, Sequence[pl.Series]]]:
         rng, repairer = np.random.default_rng(self.seed), self.repairer
@@ -91,6 +111,7 @@ class Trial:
     population: Population | None  # without one, each split counts its own with `binning`
     binning: Binning
     settings: RepairSettings
+    using: Chunk | None = None  # without it, each split takes the features' strongest proxy
 
     def split(self, seed: int) -> Split:
         usable = np.flatnonzero(self.labels != ABSENT)
@@ -102,6 +123,10 @@ class Trial:
             known = self.features.take(train), self.groups[train], self.names
             population = count_population(*known, self.binning).population
         test = self.features.select(population.grid.names).take(rows)
+        using = self.using
+        if using is None:
+            proxy = strongest_proxy(self.features.take(train).columns(), self.groups[train])
+            using = self.features.select(proxy)
         return Split(
             rows=rows,
             test=test,
@@ -111,4 +136,5 @@ class Trial:
             predict=self.model.train(train, self.labels[train], seed),
             repairer=Repairer(test.columns(), population, self.settings),
             seed=seed,
+            using=[column[rows] for column in using.frame],
         )

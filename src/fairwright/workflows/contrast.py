@@ -1,0 +1,52 @@
+"""Each row's contrast under a population table, for the group-blind training penalty."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fairwright.data.cells import unique_cells
+from fairwright.errors import FairwrightWarning, counted
+from fairwright.io import ReadOptions
+from fairwright.table.blind_transport import Repairer, RepairSettings
+from fairwright.table.run import open_with_population
+
+
+def population_contrast(
+    table: Any,
+    stats: Any,
+    *,
+    columns: Sequence[str] | None = None,
+    categorical: Sequence[str] = (),
+    options: ReadOptions | None = None,
+) -> np.ndarray:
+    """For each row, the V with which `mean(V · score)` is the parity gap of any scores.
+
+    With two groups the shape is (rows,), and the gap is the first group's mean less the second's,
+    in the order of their names. With more it is (rows, groups), each against everyone. The gap is
+    exact if the scores depend only on the table's cells.
+
+    Args:
+        table: The training rows, without groups.
+        stats: A population table, as for `fairwright.table.repair`.
+    """
+    whole, population = open_with_population(
+        table, stats, columns=columns, categorical=categorical, options=options
+    )
+    placed = Repairer(whole.columns(), population, RepairSettings())
+    cells, index = unique_cells(population.grid.place(whole.columns())[1])
+    home = population.grid.nearest(cells, population.cells)
+    lines = np.where(home >= 0, placed.line_of[home], -1)[index]
+    known = lines >= 0
+    lift = placed.shares / placed.shares.sum(axis=0) / (placed.source * known.mean())[:, None]
+    contrast = np.where(known[:, None], lift[lines] - 1 / known.mean(), 0)
+    notes = [*population.notes, *filter(None, [placed.mismatch.warning])]
+    if unplaced := int((~known).sum()):
+        notes.append(
+            f"Left out of the penalty: {counted(unplaced, 'row')} with a pattern of empty cells "
+            "that the population table does not have."
+        )
+    for note in notes:
+        warnings.warn(note, FairwrightWarning, stacklevel=2)
+    return contrast[:, 0] - contrast[:, 1] if contrast.shape[1] == 2 else contrast
