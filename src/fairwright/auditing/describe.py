@@ -1,9 +1,10 @@
 """An audit in words, charts and tables. It reports statistics and makes no legal claim."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from fairwright.auditing.rates import NO_LABELS
 from fairwright.auditing.result import AuditResult, GroupAudit, GroupRates, Metric, Verdict
+from fairwright.auditing.words import MAX_CHARTED, MAX_CURVES, chance, few, level
 from fairwright.errors import counted
 from fairwright.summary import (
     Cell,
@@ -25,12 +26,18 @@ METRIC_NAMES = {
     "equal_opportunity_gap": "Equal opportunity gap",
     "equalized_odds_gap": "Equalised odds gap",
     "predictive_parity_gap": "Predictive parity gap",
+    "false_omission_gap": "False omission gap",
 }
 _ERROR_RATES = {
     "tpr": "True positive rate",
     "fpr": "False positive rate",
     "precision": "Precision",
     "accuracy": "Accuracy",
+}
+_PREDICTIVE = {
+    "fdr": "False discovery rate",
+    "for": "False omission rate",
+    "npv": "Negative predictive value",
 }
 _F1 = {
     "f1": "F1, favourable",
@@ -39,15 +46,14 @@ _F1 = {
     "weighted_f1": "Weighted F1",
 }
 _SCORES = {"auc": "AUC", "calibration_error": "Calibration error", "brier": "Brier score"}
-_MAX_CHARTED = 40
-_MAX_CURVES = 6
 
 
 def describe(result: AuditResult) -> Summary:
-    design, criteria = result.counts.design, result.criteria
+    design, criteria, parts = result.counts.design, result.criteria, result.parts
     sections = [
         _selection(result, result, f"Selection rates by {' × '.join(result.attributes)}"),
         _metrics(result),
+        *(section for part in parts.values() for section in part.sections()),
         *(
             _selection(result, part, f"By {name} alone")
             for name, part in result.by_attribute.items()
@@ -58,7 +64,11 @@ def describe(result: AuditResult) -> Summary:
     ]
     return Summary(
         title="Audit of decisions",
-        finding=[*finding(result, result), *_further_findings(result)],
+        finding=[
+            *finding(result, result),
+            *(sentence for part in parts.values() for sentence in part.finding()),
+            *further_findings(result),
+        ],
         verdict=result.verdict,
         warnings=result.warnings,
         sections=sections,
@@ -83,16 +93,13 @@ def describe(result: AuditResult) -> Summary:
             "overall": result.overall.to_dict(),
             "auc_error_bound": result.auc_error_bound,
             "by_attribute": {name: part.figures() for name, part in result.by_attribute.items()},
+            **{name: part.figures() for name, part in parts.items()},
         },
     )
 
 
 def _level(result: AuditResult) -> str:
-    return f"{100 * (1 - result.criteria.alpha):g}%"
-
-
-def _few(names: Sequence[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    return level(result.criteria.alpha)
 
 
 def finding(result: AuditResult, audit: GroupAudit) -> Iterator[str]:
@@ -122,10 +129,10 @@ def finding(result: AuditResult, audit: GroupAudit) -> Iterator[str]:
         f"Its {_level(result)} interval, {low} to {high}, {lies}"
     )
     if audit.too_small:
-        yield f"These groups are too small to tell: {_few(audit.too_small)}."
+        yield f"These groups are too small to tell: {few(audit.too_small)}."
 
 
-def _further_findings(result: AuditResult) -> Iterator[str]:
+def further_findings(result: AuditResult) -> Iterator[str]:
     design, overall = result.counts.design, result.overall
     for name, limit in result.criteria.limits.items():
         gap = result.metrics[name]
@@ -154,9 +161,9 @@ def _further_findings(result: AuditResult) -> Iterator[str]:
 def _charted(audit: GroupAudit) -> tuple[list[GroupRates], str]:
     """The groups that a chart has room for, and a remark for its title if that is not all."""
     groups = sorted(audit.groups, key=lambda group: group.selection_rate.value or 0, reverse=True)
-    if len(groups) <= _MAX_CHARTED:
+    if len(groups) <= MAX_CHARTED:
         return groups, ""
-    half = _MAX_CHARTED // 2
+    half = MAX_CHARTED // 2
     return groups[:half] + groups[-half:], f" (the {half} groups at each end)"
 
 
@@ -205,7 +212,7 @@ def _caveat(name: str, metric: Metric) -> str | None:
     if metric.reason:
         return f"{name} is undefined: {metric.reason}."
     if metric.left_out:
-        return f"{name} leaves out {_few(metric.left_out)}, whose rate is undefined."
+        return f"{name} leaves out {few(metric.left_out)}, whose rate is undefined."
     return None
 
 
@@ -227,12 +234,12 @@ def _label_sections(result: AuditResult) -> Iterator[Section]:
         [group.group for group in groups],
         {_ERROR_RATES[key]: [group.rates[key] for group in groups] for key in ("tpr", "fpr")},
     )
-    tables = [_rate_table(result, _ERROR_RATES)]
+    tables = [_rate_table(result, _ERROR_RATES), _rate_table(result, _PREDICTIVE)]
     yield Section(title="Errors by group", charts=[errors] if groups else [], tables=tables)
     yield Section(title="F1 by group", tables=[_rate_table(result, _F1)], detail=True)
     if result.counts.scores:
         charts: list[Chart] = []
-        largest = sorted(result.groups, key=lambda group: -group.n)[:_MAX_CURVES]
+        largest = sorted(result.groups, key=lambda group: -group.n)[:MAX_CURVES]
         lines = {
             group.group: [
                 Point("", b["mean_score"], b["share_positive"]) for b in group.calibration
@@ -241,7 +248,7 @@ def _label_sections(result: AuditResult) -> Iterator[Section]:
             if group.calibration
         }
         if lines:
-            title = "Calibration" + " of the largest groups" * (len(result.groups) > _MAX_CURVES)
+            title = "Calibration" + " of the largest groups" * (len(result.groups) > MAX_CURVES)
             axes = "Mean score", "Share of favourable labels"
             charts.append(CurveChart(title, *axes, lines, diagonal=True))
         yield Section(title="Scores by group", charts=charts, tables=[_rate_table(result, _SCORES)])
@@ -252,7 +259,7 @@ def _tests(result: AuditResult) -> Iterator[Section]:
     for group in result.groups:
         if test := group.significance:
             flag = "read Fisher's test" if test.small_counts else "yes" if test.two_sd else "no"
-            chances = [_chance(test.fisher_p), _chance(test.fisher_p_adjusted)]
+            chances = [chance(test.fisher_p), chance(test.fisher_p_adjusted)]
             z = "undefined" if test.z is None else figure(test.z, [-2, 2], digits=2)
             rows.append([group.group, *chances, z, flag])
     if rows:
@@ -267,10 +274,6 @@ def _tests(result: AuditResult) -> Iterator[Section]:
         )
 
 
-def _chance(p: float) -> str:
-    return "< 0.0001" if p < 1e-4 else figure(p, [0.05], digits=4)
-
-
 def _reading(result: AuditResult) -> Iterator[str]:
     yield (
         "The impact ratio is the lowest selection rate over the highest; a gap is the highest "
@@ -282,7 +285,9 @@ def _reading(result: AuditResult) -> Iterator[str]:
         yield (
             "Equal opportunity compares true positive rates: how often people with a favourable "
             "label are selected. Equalised odds is the larger of that gap and the gap in false "
-            "positive rates. Predictive parity compares precision."
+            "positive rates. Predictive parity compares precision. The false discovery rate is "
+            "the share of the selected whose label is unfavourable, and the false omission rate "
+            "the share of the rejected whose label is favourable."
         )
     if result.counts.design.weighting == "sampling":
         yield "Rates use the sampling weights; numbers of rows do not. Weighted data has no tests."

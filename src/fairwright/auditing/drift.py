@@ -1,12 +1,16 @@
 """Whether two sets of rows are spread differently over the same cells, by more than chance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from fairwright.data.cells import sum_rows
 from fairwright.data.population import chance_distance
 
-_NEGLIGIBLE = 0.01  # typed shares are rounded, so a smaller distance says nothing
+NEGLIGIBLE = 0.01  # typed shares are rounded, so a smaller distance says nothing
+_MOST_PEOPLE = 9e8  # NumPy deals out fewer than a billion
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +22,7 @@ class Mismatch:
 def chance_limit(counts: np.ndarray, shares: np.ndarray, size: float) -> float:
     """The distance from shares measured on `size` people that these counts may have by chance."""
     own = counts / counts.sum()
-    return max(chance_distance((own + shares) / 2, counts.sum(), size), _NEGLIGIBLE)
+    return max(chance_distance((own + shares) / 2, counts.sum(), size), NEGLIGIBLE)
 
 
 def compare_shares(counts: np.ndarray, shares: np.ndarray, size: float) -> tuple[float, bool]:
@@ -42,3 +46,42 @@ def drift(
         f"again, with {fix}."
     )
     return Mismatch(distance, warning if real else None)
+
+
+@dataclass(frozen=True, slots=True)
+class Shift:
+    """How far a batch is from the fit in one view of the cells, such as a single column."""
+
+    distance: float
+    usual: float  # the mean distance that chance gives at these sizes
+    p: float  # allowing for all the views
+
+
+def shifts(
+    counts: np.ndarray, fitted: np.ndarray, views: Sequence[np.ndarray], seed: int
+) -> list[Shift]:
+    """A permutation test of two samples, in each view: a coarser code for each cell.
+
+    The people of both are dealt out again at random. The largest standardised distance of any
+    view is the yardstick for all, so that testing several raises no more false alarms than one.
+    Unlike `drift`, this holds for small batches and for sparse cells.
+    """
+    scale = min(_MOST_PEOPLE / (counts.sum() + fitted.sum()), 1)
+    own, other = (np.round(scale * part).astype(np.int64) for part in (counts, fitted))
+    if not own.any() or not other.any():  # one is negligible beside a billion of the other
+        own, other = (np.ceil(scale * part).astype(np.int64) for part in (counts, fitted))
+    used = np.flatnonzero(own + other)
+    pool, size, rest = (own + other)[used], int(own.sum()), int(other.sum())
+    rng = np.random.default_rng(seed)
+    method: Any = "count" if size < len(used) and pool.sum() < 10**6 else "marginals"
+
+    def distances(dealt: np.ndarray) -> np.ndarray:
+        excess = (dealt / size - (pool - dealt) / rest).T
+        sums = (sum_rows(view[used], int(view.max()) + 1, excess) for view in views)
+        return np.stack([np.abs(part).sum(axis=0) / 2 for part in sums], axis=1)
+
+    deals = (rng.multivariate_hypergeometric(pool, size, 111, method=method) for _ in range(9))
+    found = np.concatenate([distances(own[None, used]), *map(distances, deals)])
+    scores = (found - found.mean(axis=0)) / np.maximum(found.std(axis=0), 1e-9)
+    chances = (scores.max(axis=1)[:, None] >= scores[0] - 1e-6).mean(axis=0)
+    return list(map(Shift, found[0].tolist(), found[1:].mean(axis=0).tolist(), chances.tolist()))

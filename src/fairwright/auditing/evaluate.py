@@ -10,7 +10,7 @@ from fairwright.auditing.gaps import GAPS, Comparison, metrics_of
 from fairwright.auditing.rates import group_rates
 from fairwright.auditing.result import AuditResult, Criteria, GroupAudit, GroupRates, Verdict
 from fairwright.auditing.significance import compare_rates
-from fairwright.data.groups import group_name, lookalike_warnings
+from fairwright.data.groups import Key, group_name, lookalike_warnings
 from fairwright.data.text import trim, value_text
 from fairwright.errors import InputError, check_choice, check_number, listing, quote, suggestion
 
@@ -51,9 +51,13 @@ def checked_criteria(
     return Criteria(
         threshold=exact,
         limits={name: check_number(name, gap, 0, 1) for name, gap in (limits or {}).items()},
-        alpha=check_number("alpha", alpha, 0, 0.5, strict=True),
+        alpha=check_alpha(alpha),
         reference=reference,
     )
+
+
+def check_alpha(alpha: float) -> float:
+    return check_number("alpha", alpha, 0, 0.5, strict=True)
 
 
 def judge(counts: Counts, criteria: Criteria) -> AuditResult:
@@ -66,9 +70,9 @@ def judge(counts: Counts, criteria: Criteria) -> AuditResult:
             f"The reference needs one value for each of {listing(design.attributes)}, in that "
             "order: repeat --reference."
         )
-    headline = _audit_groups(counts, range(len(design.attributes)), criteria)
+    headline = audit_groups(counts, range(len(design.attributes)), criteria)
     by_attribute = {
-        name: _audit_groups(counts, [number], criteria)
+        name: audit_groups(counts, [number], criteria)
         for number, name in enumerate(design.attributes)
         if len(design.attributes) > 1
     }
@@ -94,7 +98,7 @@ def check_weight(counts: Counts) -> None:
         raise InputError("Every weight is 0, so there is nothing to audit. Check the weights.")
 
 
-def _audit_groups(counts: Counts, kept: Sequence[int], criteria: Criteria) -> GroupAudit:
+def audit_groups(counts: Counts, kept: Sequence[int], criteria: Criteria) -> GroupAudit:
     """The audit by some of the attributes. A row is unknown if it lacks any of those."""
     keys = [tuple(key[i] for i in kept) for key in counts.keys]
     counts = counts.regrouped([(None,) * len(kept) if None in key else key for key in keys])
@@ -157,10 +161,14 @@ def _against(
     return groups
 
 
+def key_warnings(keys: Sequence[Key]) -> list[str]:
+    """For values of one attribute that differ only in spelling."""
+    attributes = (sorted(set(values) - {None}) for values in zip(*keys, strict=True))
+    return [warning for values in attributes for warning in lookalike_warnings(values)]
+
+
 def _warnings(counts: Counts, overall: GroupRates) -> tuple[str, ...]:
-    warnings = []
-    for values in zip(*counts.keys, strict=True):
-        warnings += lookalike_warnings(sorted({value for value in values if value is not None}))
+    warnings = key_warnings(counts.keys)
     if (rate := overall.selection_rate.value) in (0, 1):
         warnings.append(
             f"{'Everyone' if rate else 'No one'} is selected. Decisions that are the same for "

@@ -14,7 +14,13 @@ from fairwright.data.groups import group_name
 from fairwright.summary import Estimate
 
 _UNBOUNDED = 1e15  # an upper limit this large is given as none
-GAPS = ("parity_gap", "equal_opportunity_gap", "equalized_odds_gap", "predictive_parity_gap")
+GAPS = (
+    "parity_gap",
+    "equal_opportunity_gap",
+    "equalized_odds_gap",
+    "predictive_parity_gap",
+    "false_omission_gap",
+)
 
 
 @dataclass(frozen=True)
@@ -130,15 +136,20 @@ def metrics_of(selection: Comparison, criteria: Criteria) -> dict[str, Metric]:
         tpr.gap(alpha),
         _equalised_odds(tpr, fpr, alpha),
         Comparison(counts, "precision").gap(alpha),
+        Comparison(counts, "for").gap(alpha),
     )
     ratio, threshold = selection.impact_ratio(alpha), float(criteria.threshold)
-    verdict = Verdict.INCONCLUSIVE
-    if ratio.low is not None and ratio.high is not None:
-        verdict = _verdict(within=ratio.low >= threshold, outside=ratio.high < threshold)
-    metrics = {"impact_ratio": replace(ratio, limit=threshold, verdict=verdict)}
+    metrics = {"impact_ratio": judged_ratio(ratio, threshold)}
     for name, gap in zip(GAPS, gaps, strict=True):
         metrics[name] = _judged(gap, criteria.limits[name]) if name in criteria.limits else gap
     return metrics
+
+
+def judged_ratio(ratio: Metric, threshold: float) -> Metric:
+    verdict = Verdict.INCONCLUSIVE
+    if ratio.low is not None and ratio.high is not None:
+        verdict = _verdict(within=ratio.low >= threshold, outside=ratio.high < threshold)
+    return replace(ratio, limit=threshold, verdict=verdict)
 
 
 def _judged(gap: Metric, limit: float) -> Metric:

@@ -1,17 +1,78 @@
-"""Confidence limits for rates, and for their differences and ratios. Nothing is resampled."""
+"""Confidence limits for rates and means, and their differences and ratios. None is resampled."""
 
+import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, stdtrit
+
+
+def every_pair(alpha: float, groups: int) -> float:
+    """The tail that allows for every ordered pair of groups."""
+    return alpha / (groups * (groups - 1))
+
+
+def _ratio_floor(p: np.ndarray, low: np.ndarray, q: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Of p / q, from the lower limit of p and the upper limit of q."""
+    a, b, c = low * (2 * p - low), high * (2 * q - high), p * q
+    below = c + np.sqrt(np.maximum(c**2 - a * b, 0))
+    return np.divide(a, below, out=np.zeros_like(below), where=below > 0)
+
+
+class Figures(ABC):
+    """One figure for each of several independent groups, compared by their own limits."""
+
+    __slots__ = ()
+    value: np.ndarray
+    widest: ClassVar[float] = math.inf  # the largest gap that there can be
+
+    @abstractmethod
+    def limits(self, tail: float) -> tuple[np.ndarray, np.ndarray]: ...
+
+    def difference_floors(self, tail: float) -> np.ndarray:
+        """D[i, j], the MOVER lower limit of p_i − p_j. The diagonal is NaN."""
+        p, (low, high) = self.value, self.limits(tail)
+        floors = p[:, None] - p - np.hypot((p - low)[:, None], high - p)
+        np.fill_diagonal(floors, np.nan)
+        return floors
+
+    def ratio_floors(self, tail: float) -> np.ndarray:
+        """R[i, j], the MOVER lower limit of p_i / p_j. The diagonal is NaN."""
+        p, (low, high) = self.value, self.limits(tail)
+        floors = _ratio_floor(p[:, None], low[:, None], p, high)
+        np.fill_diagonal(floors, np.nan)
+        return floors
+
+    def ratio_floors_over(self, other: "Figures", tail: float) -> np.ndarray:
+        """The MOVER lower limit of each figure over the one in the same place in `other`."""
+        return _ratio_floor(self.value, self.limits(tail)[0], other.value, other.limits(tail)[1])
+
+    # The extremes of K groups are chosen after seeing the data, so the limit that could show a
+    # disparity allows for every ordered pair. The other limit can miss only if it misses for the
+    # truly extreme pair, and needs no correction.
+
+    def gap_limits(self, alpha: float) -> tuple[float, float]:
+        """Limits of the highest rate minus the lowest."""
+        low = np.nanmax(self.difference_floors(every_pair(alpha, len(self.value))))
+        high = -float(np.nanmin(self.difference_floors(alpha / 2)))
+        return max(float(low), 0.0), min(high, self.widest)
+
+    def ratio_limits(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+        """Limits of each rate over the highest. Their minima are those of the impact ratio."""
+        low = np.nanmin(self.ratio_floors(alpha / 2), axis=1)
+        above = np.nanmax(self.ratio_floors(every_pair(alpha, len(self.value))), axis=0)
+        return np.minimum(low, 1), 1 / np.maximum(above, 1)
 
 
 @dataclass(frozen=True, slots=True)
-class Rates:
+class Rates(Figures):
     """One rate per group. `size` is the effective number of people, and 0 where undefined."""
 
     value: np.ndarray
     size: np.ndarray
+    widest: ClassVar[float] = 1.0
 
     @classmethod
     def of(cls, hits: np.ndarray, misses: np.ndarray, *, sampling: bool) -> "Rates":
@@ -42,36 +103,22 @@ class Rates:
         high = betaincinv(hits + 1, np.where(misses > 0, misses, 1), 1 - tail)
         return np.where(hits > 0, low, 0.0), np.where(misses > 0, high, 1.0)
 
-    def difference_floors(self, tail: float) -> np.ndarray:
-        """D[i, j], the MOVER lower limit of p_i − p_j. The diagonal is NaN."""
-        p, (low, high) = self.value, self.limits(tail)
-        floors = p[:, None] - p - np.hypot((p - low)[:, None], high - p)
-        np.fill_diagonal(floors, np.nan)
-        return floors
 
-    def ratio_floors(self, tail: float) -> np.ndarray:
-        """R[i, j], the MOVER lower limit of p_i / p_j. The diagonal is NaN."""
-        p, (low, high) = self.value, self.limits(tail)
-        a, b, c = (low * (2 * p - low))[:, None], high * (2 * p - high), p[:, None] * p
-        below = c + np.sqrt(np.maximum(c**2 - a * b, 0))
-        floors = np.divide(a, below, out=np.zeros_like(below), where=below > 0)
-        np.fill_diagonal(floors, np.nan)
-        return floors
+@dataclass(frozen=True, slots=True)
+class Means(Figures):
+    """Figures with standard errors, and so with Student's limits."""
 
-    # The extremes of K groups are chosen after seeing the data, so the limit that could show a
-    # disparity allows for every ordered pair. The other limit can miss only if it misses for the
-    # truly extreme pair, and needs no correction.
+    value: np.ndarray
+    error: np.ndarray
+    freedom: np.ndarray
+    positive: bool = False  # take the limits on the log scale, which suits skewed sizes
 
-    def _every_pair(self, alpha: float) -> float:
-        return alpha / (len(self.value) * (len(self.value) - 1))
+    def take(self, index: np.ndarray) -> "Means":
+        return Means(self.value[index], self.error[index], self.freedom[index], self.positive)
 
-    def gap_limits(self, alpha: float) -> tuple[float, float]:
-        """Limits of the highest rate minus the lowest."""
-        low = np.nanmax(self.difference_floors(self._every_pair(alpha)))
-        return max(float(low), 0.0), min(-float(np.nanmin(self.difference_floors(alpha / 2))), 1.0)
-
-    def ratio_limits(self, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-        """Limits of each rate over the highest. Their minima are those of the impact ratio."""
-        low = np.nanmin(self.ratio_floors(alpha / 2), axis=1)
-        above = np.nanmax(self.ratio_floors(self._every_pair(alpha)), axis=0)
-        return np.minimum(low, 1), 1 / np.maximum(above, 1)
+    def limits(self, tail: float) -> tuple[np.ndarray, np.ndarray]:
+        reach = stdtrit(self.freedom, 1 - tail) * self.error
+        if not self.positive:
+            return self.value - reach, self.value + reach
+        factor = np.exp(np.minimum(reach / np.where(self.value > 0, self.value, 1), 50))
+        return self.value / factor, self.value * factor

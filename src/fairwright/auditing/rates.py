@@ -32,6 +32,10 @@ _DEFINITIONS = {
     "fpr": _Definition((_FP,), (_TN,), "negative labels"),
     "precision": _Definition((_TP,), (_FP,), "selected rows with a label"),
     "accuracy": _Definition((_TP, _TN), (_FP, _FN), "labels"),
+    "tnr": _Definition((_TN,), (_FP,), "negative labels"),
+    "fdr": _Definition((_FP,), (_TP,), "selected rows with a label"),
+    "for": _Definition((_FN,), (_TN,), "rejected rows with a label"),
+    "npv": _Definition((_TN,), (_FN,), "rejected rows with a label"),
     # These two are Jaccard indexes J, from which F1 = 2J / (1 + J).
     "f1": _Definition((_TP,), (_FP, _FN), "positive labels or selected rows with a label"),
     "f1_negative": _Definition((_TN,), (_FP, _FN), "negative labels or rejected rows with a label"),
@@ -56,7 +60,7 @@ def group_rates(counts: Counts, alpha: float, name: str | None = None) -> list[G
     design = counts.design
     names = [name or group_name(key) for key in counts.keys]
     wanted = _DEFINITIONS if design.labelled else ["selection_rate"]
-    estimates = {rate: _estimates(counts, rate, names, alpha) for rate in wanted}
+    estimates = {rate: rate_estimates(counts, rate, names, alpha) for rate in wanted}
     people = counts.weights[..., 0] if design.weighting == "frequency" else counts.rows
     groups = []
     for number, key in enumerate(counts.keys):
@@ -84,7 +88,7 @@ def group_rates(counts: Counts, alpha: float, name: str | None = None) -> list[G
     return groups
 
 
-def _estimates(counts: Counts, name: str, groups: list[str], alpha: float) -> list[Estimate]:
+def rate_estimates(counts: Counts, name: str, groups: list[str], alpha: float) -> list[Estimate]:
     rates = rates_of(counts, name)
     figures = np.stack([rates.value, *rates.limits(alpha / 2)], axis=1)
     if name.startswith("f1"):

@@ -4,13 +4,20 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
 
 from fairwright.auditing.counts import Counts
 from fairwright.auditing.significance import Significance
-from fairwright.summary import Estimate, Origin, Reportable, Summary
+from fairwright.summary import Estimate, Origin, Reportable, Section, Summary
+
+if TYPE_CHECKING:
+    from fairwright.auditing.cutoffs import Sweep, Top
+    from fairwright.auditing.own import OwnMetrics
+    from fairwright.auditing.proxies import ProxyResult
+    from fairwright.auditing.strata import Strata
+    from fairwright.auditing.trend import Trend
 
 
 class Verdict(StrEnum):
@@ -43,6 +50,15 @@ class Metric(Estimate):
         return {**asdict(self), "left_out": list(self.left_out)}
 
 
+def flat(figures: Mapping[str, Estimate]) -> dict[str, float | None]:
+    """Figures and their limits, as the cells of one row of a table."""
+    return {
+        f"{name}{suffix}": number
+        for name, found in figures.items()
+        for suffix, number in (("", found.value), ("_low", found.low), ("_high", found.high))
+    }
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GroupRates:
     """One group's figures. Each rate is also an attribute: `group.selection_rate.value`."""
@@ -58,8 +74,9 @@ class GroupRates:
     significance: Significance | None = None
 
     def __getattr__(self, name: str) -> Estimate:
-        if name != "rates" and name in self.rates:
-            return self.rates[name]
+        key = "for" if name == "false_omission_rate" else name  # `for` is a keyword
+        if key != "rates" and key in self.rates:
+            return self.rates[key]
         raise AttributeError(name)
 
     def to_dict(self) -> dict[str, Any]:
@@ -115,6 +132,10 @@ class GroupAudit:
         return self.metrics["predictive_parity_gap"]
 
     @property
+    def false_omission_gap(self) -> Metric:
+        return self.metrics["false_omission_gap"]
+
+    @property
     def with_unknown(self) -> tuple[GroupRates, ...]:
         """The groups, and last the rows without one, if there are any."""
         return (*self.groups, *filter(None, [self.unknown_group]))
@@ -133,6 +154,14 @@ class GroupAudit:
         }
 
 
+class Part(Protocol):
+    """An optional part of an audit, which adds to its finding, its sections and its JSON."""
+
+    def finding(self) -> list[str]: ...
+    def sections(self) -> list[Section]: ...
+    def figures(self) -> dict[str, Any]: ...
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class AuditResult(GroupAudit, Reportable):
     """The audit by all the attributes together, with a table for each where there are several."""
@@ -146,6 +175,18 @@ class AuditResult(GroupAudit, Reportable):
     warnings: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     inputs: tuple[Origin, ...] = ()
+    top: "Top | None" = None
+    strata: "Strata | None" = None
+    periods: "Trend | None" = None
+    sweep: "Sweep | None" = None
+    own_metrics: "OwnMetrics | None" = None
+    proxies: "ProxyResult | None" = None
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        """The optional parts that were asked for, by their JSON keys."""
+        names = ("top", "strata", "periods", "sweep", "own_metrics", "proxies")
+        return {name: part for name in names if (part := getattr(self, name)) is not None}
 
     @property
     def gate(self) -> Verdict:
@@ -154,15 +195,27 @@ class AuditResult(GroupAudit, Reportable):
         return max(verdicts, key=list(Verdict).index)
 
     def table(self) -> pl.DataFrame:
-        """One row per group, with every rate and its limits."""
-        records = []
-        for audit in (self, *self.by_attribute.values()):
-            for group in audit.with_unknown:
-                record: dict[str, Any] = {"by": " × ".join(audit.attributes), "group": group.group}
-                record |= {"n": group.n, "selected": group.selected}
-                for name, rate in group.rates.items():
-                    record |= {name: rate.value, f"{name}_low": rate.low, f"{name}_high": rate.high}
-                records.append(record)
+        """One row per group, and per group of any stratum, period or cut-off, with every rate."""
+        audits: list[tuple[dict[str, str | None], GroupAudit]] = [
+            ({}, audit) for audit in (self, *self.by_attribute.values())
+        ]
+        split = {"stratum": self.strata, "period": self.periods, "cutoff": self.sweep}
+        for column, part in split.items():
+            audits += [({column: s.name}, s.audit) for s in (part.slices if part else ())]
+        blank = {column: None for column, part in split.items() if part}
+        records = [
+            {
+                **blank,
+                **place,
+                "by": " × ".join(audit.attributes),
+                "group": group.group,
+                "n": group.n,
+                "selected": group.selected,
+                **flat(group.rates),
+            }
+            for place, audit in audits
+            for group in audit.with_unknown
+        ]
         return pl.DataFrame(records, infer_schema_length=None)
 
     def summary(self) -> Summary:

@@ -1,39 +1,74 @@
 """Audits of arrays and of files."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 from fairwright.auditing.counts import Counts
-from fairwright.auditing.evaluate import checked_criteria
-from fairwright.auditing.job import ONE_GROUP, Job
+from fairwright.auditing.evaluate import check_alpha, checked_criteria
+from fairwright.auditing.job import ONE_GROUP, Job, group_names, weight_column
+from fairwright.auditing.own import read_metrics
+from fairwright.auditing.parts import Wanted, audit_with_parts
+from fairwright.auditing.periods import Calendar
+from fairwright.auditing.proxies import ProxyResult, measure_proxies
 from fairwright.auditing.result import AuditResult
-from fairwright.data.frames import attributes_of, side_by_side
+from fairwright.data.frames import attributes_of, columns_of, side_by_side
 from fairwright.data.outcomes import favourable_values
 from fairwright.errors import InputError, listing
-from fairwright.io import ReadOptions, open_table
+from fairwright.io import ReadOptions, Source, open_table
 from fairwright.io.reader import as_names
+
+_UNNAMED = "sensitive_features"  # what `attributes_of` calls a column that has no name
 
 
 def _array_job(
-    arrays: dict[str, Any], groups: Any, favorable: Any, cutoff: float | None, frequency: bool
+    arrays: dict[str, Any],
+    groups: Any,
+    favorable: Any,
+    cutoff: float | None,
+    frequency: bool,
+    further: Sequence[Mapping[str, Any]] = (),
 ) -> Job:
-    """`arrays` maps each role to its values, or to None."""
+    """`arrays` maps each role to its values, or to None. `further` holds more columns."""
     attributes = attributes_of(groups)
     roles = {role: f"{role}s" for role, values in arrays.items() if values is not None}
-    if clash := set(attributes) & set(roles.values()):
-        raise InputError(f"A group column is called {listing(clash)}, like an argument. Rename it.")
     if not attributes:
         raise InputError(ONE_GROUP)
-    columns = side_by_side({**{name: arrays[role] for role, name in roles.items()}, **attributes})
+    columns = {name: arrays[role] for role, name in roles.items()}
+    for more in (attributes, *further):
+        if clash := set(more) & set(columns):
+            raise InputError(f"A column is called {listing(clash)}, like an argument. Rename it.")
+        columns |= more
     return Job(
-        source=open_table(columns),
+        source=open_table(side_by_side(columns)),
         groups=tuple(attributes),
         roles=roles,
         favourable=favourable_values(favorable),
         cutoff=cutoff,
         frequency=frequency,
     )
+
+
+def _named(values: Any, default: str) -> dict[str, Any]:
+    columns = {} if values is None else attributes_of(values)
+    return {default if name == _UNNAMED else name: cells for name, cells in columns.items()}
+
+
+def _with_proxies(result: AuditResult, job: Job, source: Source, **options: Any) -> AuditResult:
+    found = measure_proxies(
+        source,
+        job.groups,
+        weight=job.roles.get("weight"),
+        frequency=job.frequency,
+        alpha=result.criteria.alpha,
+        **options,
+    )
+    return replace(result, proxies=found, warnings=(*result.warnings, *found.warnings))
+
+
+def _others(source: Source, taken: Sequence[str | None]) -> list[str]:
+    return [name for name in source.named_columns if name not in taken]
 
 
 def audit(
@@ -50,6 +85,16 @@ def audit(
     limits: Mapping[str, float] | None = None,
     alpha: float = 0.05,
     reference: Any = None,
+    strata: Any = None,
+    periods: Any = None,
+    every: str | None = None,
+    date_order: str | None = None,
+    top: int | float | str | None = None,
+    sweep: bool | Sequence[float] = False,
+    metrics: Any = None,
+    proxies: Any = None,
+    categorical: str | Sequence[str] = (),
+    seed: int = 0,
 ) -> AuditResult:
     """Measure how decisions differ between groups, and how sure that is.
 
@@ -66,11 +111,41 @@ def audit(
         limits: Largest accepted gaps, such as `{"parity_gap": 0.1}`. Each gets a verdict.
         alpha: One minus the confidence of the intervals.
         reference: The group that the others are compared with; the highest by default.
+        strata: Each row's level of a factor such as job grade, or a table of several. Adds the
+            audit within each, and the Mantel–Haenszel ratio pooled over them.
+        periods: Each row's date or other period. Adds the audit of each period.
+        every: "day", "week", "month", "quarter" or "year"; or "value" to take periods as written.
+        date_order: "dmy", "mdy" or "ymd", for dates that could be read in more than one way.
+        top: In place of `cutoff`, select the highest scores: a number of them, or a share.
+        sweep: Also audit other cut-offs: those given, or with True, one at every 5% of the scores.
+        metrics: Functions of `(y_true, y_pred)` to measure by group: one, several or a dict.
+        proxies: A table of other columns. Adds how much they reveal about the group.
+        categorical: Those of them whose numbers are codes.
+        seed: For the model that tells the group from all the `proxies`.
     """
     criteria = checked_criteria(threshold, limits, alpha, reference)
     arrays = {"decision": decisions, "score": scores, "label": labels, "weight": weights}
-    job = _array_job(arrays, sensitive_features, favorable, cutoff, frequency_weights)
-    return job.audit(criteria)
+    layers, dates = _named(strata, "strata"), _named(periods, "periods")
+    if len(dates) > 1:
+        raise InputError("periods must be one column of values, such as a list, array or series.")
+    further = layers, dates
+    job = _array_job(arrays, sensitive_features, favorable, cutoff, frequency_weights, further)
+    wanted = Wanted(
+        strata=tuple(layers),
+        period=next(iter(dates), None),
+        calendar=Calendar(every, date_order),
+        top=top,
+        sweep=sweep,
+        metrics=read_metrics(metrics),
+    )
+    result = audit_with_parts(job, criteria, wanted)
+    if proxies is None:
+        return result
+    own = attributes_of(sensitive_features) | ({} if weights is None else {"weights": weights})
+    others = {name: x for name, x in columns_of(proxies, "proxies").items() if name not in own}
+    source = open_table(side_by_side(others | own))
+    codes = source.find_all(categorical)
+    return _with_proxies(result, job, source, columns=list(others), categorical=codes, seed=seed)
 
 
 def count(
@@ -105,24 +180,81 @@ def audit_file(
     limits: Mapping[str, float] | None = None,
     alpha: float = 0.05,
     reference: Any = None,
+    strata: str | Sequence[str] | None = None,
+    period: str | None = None,
+    every: str | None = None,
+    date_order: str | None = None,
+    top: int | float | str | None = None,
+    sweep: bool | Sequence[float] = False,
+    metrics: Any = None,
+    proxies: bool | str | Sequence[str] = False,
+    categorical: str | Sequence[str] = (),
+    seed: int = 0,
     options: ReadOptions | None = None,
     scheduler: Any = None,
 ) -> AuditResult:
     """`audit` for the named columns of a file, folder or pattern, or of a dataframe.
 
     Files and Dask frames are streamed: on a cluster, if `scheduler` is its address or a client.
+    `proxies` names the columns to measure; True takes all that have no other part.
     """
     criteria = checked_criteria(threshold, limits, alpha, reference)
-    if not (groups := as_names(group)):
-        raise InputError(ONE_GROUP)
+    groups = group_names(group)
     roles = {"decision": decision, "score": score, "label": label, "weight": weight}
-    source = open_table(table, [*groups, *roles.values()], options, scheduler=scheduler)
-    job = Job(
-        source=source,
-        groups=tuple(source.find(name) for name in groups),
-        roles={role: source.find(name) for role, name in roles.items() if name is not None},
-        favourable=favourable_values(favorable),
-        cutoff=cutoff,
-        frequency=frequency_weights,
+    names = [*groups, *roles.values(), *as_names(strata), period]
+    source = open_table(table, names, options, scheduler=scheduler)
+    job = Job.of(source, groups, roles, favorable, cutoff, frequency_weights)
+    wanted = Wanted(
+        strata=source.find_all(strata),
+        period=None if period is None else source.find(period),
+        calendar=Calendar(every, date_order),
+        top=top,
+        sweep=sweep,
+        metrics=read_metrics(metrics),
     )
-    return job.audit(criteria)
+    columns = source.find_all(None if isinstance(proxies, bool) else proxies)
+    if (codes := source.find_all(categorical)) and not (columns or proxies):
+        raise InputError("--categorical says how to read a proxy. Add --proxies.")
+    result = audit_with_parts(job, criteria, wanted)
+    if not (columns or proxies is True):
+        return result
+    others = columns or _others(source, [*job.groups, *job.roles.values()])
+    return _with_proxies(result, job, source, columns=others, categorical=codes, seed=seed)
+
+
+def audit_proxies(
+    table: Any,
+    *,
+    group: str | Sequence[str],
+    columns: str | Sequence[str] | None = None,
+    categorical: str | Sequence[str] = (),
+    weight: str | None = None,
+    frequency_weights: bool = False,
+    together: bool = True,
+    seed: int = 0,
+    alpha: float = 0.05,
+    options: ReadOptions | None = None,
+    scheduler: Any = None,
+) -> ProxyResult:
+    """How much each other column of a file or dataframe reveals about the group.
+
+    Args:
+        columns: The columns to measure; by default, all the others.
+        categorical: Columns whose numbers are codes, such as postcodes, and are not to be binned.
+        together: Also cross-validate a model of the group from all the columns, on a sample.
+    """
+    groups = group_names(group)
+    source = open_table(table, [*groups, *as_names(columns), weight], options, scheduler=scheduler)
+    found, weight = source.find_all(groups), weight_column(source, weight, frequency_weights)
+    result = measure_proxies(
+        source,
+        found,
+        source.find_all(columns) or _others(source, [*found, weight]),
+        categorical=source.find_all(categorical),
+        weight=weight,
+        frequency=frequency_weights,
+        together=together,
+        seed=seed,
+        alpha=check_alpha(alpha),
+    )
+    return replace(result, warnings=(*source.notes, *result.warnings))

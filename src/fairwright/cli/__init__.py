@@ -11,7 +11,19 @@ from typing import Annotated, Any
 import typer
 
 from fairwright import __version__
-from fairwright.cli import apply, audit, data, decisions, demo, graph, links, table, text
+from fairwright.cli import (
+    apply,
+    audit,
+    audit_kinds,
+    data,
+    decisions,
+    demo,
+    graph,
+    links,
+    monitor,
+    table,
+    text,
+)
 from fairwright.cli.options import new_app
 from fairwright.errors import FairwrightError
 
@@ -19,6 +31,9 @@ app = new_app("Audit, repair and certify the fairness of decisions. Try `fairwri
 app.command()(demo.demo)
 app.command()(audit.audit)
 app.command()(apply.apply)
+app.command()(monitor.monitor)
+for _kind in ("proxies", "membership", "ll144", "classes", "regression"):
+    app.command(f"audit-{_kind}", rich_help_panel="Other audits")(getattr(audit_kinds, _kind))
 app.add_typer(table.app, name="table")
 app.add_typer(decisions.app, name="decisions")
 app.add_typer(text.app, name="text")

@@ -1,0 +1,157 @@
+"""Scorers for scikit-learn's searches and cross-validation, and a rule for choosing among them."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fairwright.auditing.gaps import GAPS
+from fairwright.auditing.run import audit
+from fairwright.data.frames import columns_of, is_pandas
+from fairwright.data.text import value_text
+from fairwright.errors import (
+    FairwrightWarning,
+    InputError,
+    check_choice,
+    check_number,
+    listing,
+    quote,
+)
+
+_HOW = (
+    "Give the scorer `sensitive_features`: the name of a column of X, or a pandas series with X's "
+    "index. Or turn on sklearn.set_config(enable_metadata_routing=True), and pass "
+    "sensitive_features= to fit."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scorer:
+    """Scores a fitted classifier on held-out rows. Higher is better, so gaps are negated.
+
+    Args:
+        metric: "impact_ratio", or a gap such as "equalized_odds_gap".
+        sensitive_features: The name of a column of X, or a list of them; or a pandas series or
+            frame, from which X's index picks the rows. Leave it out for metadata routing.
+        favorable: The favourable class, unless it is 1, true or yes.
+        bound: Score the cautious end of the interval, and not the figure itself.
+    """
+
+    metric: str = "impact_ratio"
+    sensitive_features: Any = None
+    favorable: Any = None
+    bound: bool = False
+    alpha: float = 0.05
+
+    def __post_init__(self) -> None:
+        check_choice("The metric", self.metric, ("impact_ratio", *GAPS))
+        groups = self.sensitive_features
+        if is_pandas(groups):
+            if not groups.index.is_unique:
+                raise InputError("The index of sensitive_features repeats. Use .reset_index().")
+        elif groups is not None and self._names is None:
+            raise InputError(f"A plain array cannot follow the rows into each fold. {_HOW}")
+
+    @property
+    def _names(self) -> list[str] | None:
+        given = self.sensitive_features
+        names = [given] if isinstance(given, str) else given
+        named = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+        return list(names) if named and 0 < len(set(names)) == len(names) else None
+
+    def __call__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        sensitive_features: Any = None,
+        sample_weight: Any = None,
+    ) -> float:
+        groups = self._groups(X) if sensitive_features is None else sensitive_features
+        ratio = self.metric == "impact_ratio"
+        result = audit(
+            np.asarray(estimator.predict(X)),
+            groups,
+            None if ratio or self.metric == "parity_gap" else y,
+            sample_weight,
+            favorable=self.favorable,
+            alpha=self.alpha,
+        )
+        found = result.metrics[self.metric]
+        value = found.value if not self.bound else found.low if ratio else found.high
+        reason = found.reason or (found.left_out and f"it leaves out {listing(found.left_out)}")
+        if result.overall.selection_rate.value in (0, 1):
+            reason = "the model gives everyone the same decision"
+        if reason or value is None:
+            message = f"{self.metric} is scored as NaN in this fold: {reason}."
+            warnings.warn(message, FairwrightWarning, stacklevel=2)
+            return math.nan
+        return value if ratio else -value
+
+    def _groups(self, X: Any) -> Any:
+        given = self.sensitive_features
+        if names := self._names:
+            columns = columns_of(X, "X")
+            if absent := [name for name in names if name not in columns]:
+                raise InputError(f"X has no column {listing(absent)}. {_HOW}")
+            return {name: columns[name] for name in names}
+        if given is None or not is_pandas(X):
+            raise InputError(f"The scorer cannot tell the groups of this fold. {_HOW}")
+        if not X.index.isin(given.index).all():
+            raise InputError("X has index values that sensitive_features lacks. Align the two.")
+        return given.loc[X.index]
+
+    def get_metadata_routing(self) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sensitive_features", alias=self.sensitive_features is None)
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """What a search asks of each scorer before it passes weights without routing."""
+        return True
+
+    def __repr__(self) -> str:
+        return f"Scorer({self.metric!r})"
+
+
+@dataclass(frozen=True)
+class BestWithin:
+    """A search's `refit`: the best candidate by one score, among those that reach another.
+
+    Args:
+        by: The key in `scoring` of the score to maximise, such as "accuracy".
+        fairness: The key of the `Scorer`.
+        at_least: The lowest mean score to accept: 0.8 for a ratio, or -0.05 for a gap of 0.05.
+    """
+
+    by: str
+    fairness: str
+    at_least: float = 0.8
+
+    def __call__(self, results: dict[str, Any]) -> int:
+        limit = check_number("at_least", self.at_least, -1, 1)
+        scored = [key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")]
+        for name in (self.by, self.fairness):
+            check_choice("The name of a score", name, scored)
+        good, fair = (
+            np.asarray(results[f"mean_test_{n}"], float) for n in (self.by, self.fairness)
+        )
+        usable = np.isfinite(good) & np.isfinite(fair)
+        if not usable.any():
+            raise InputError("No candidate has both scores in every fold. Read the warnings above.")
+        if (reaching := usable & (fair >= limit)).any():
+            return int(np.where(reaching, good, -np.inf).argmax())
+        nearest = int(np.where(usable, fair, -np.inf).argmax())
+        warnings.warn(
+            f"No candidate reaches {value_text(limit)} in {quote(self.fairness)}, so the nearest "
+            f"is chosen, at {fair[nearest]:.3f}. A gap's limit must be negative, like its score.",
+            FairwrightWarning,
+            stacklevel=2,
+        )
+        return nearest

@@ -1,0 +1,41 @@
+"""Phrases and sizes that the audits' reports share."""
+
+from collections.abc import Sequence
+
+from fairwright.errors import counted
+from fairwright.summary import Estimate, figure
+
+MAX_CHARTED = 40
+MAX_CURVES = 6
+
+
+def level(alpha: float) -> str:
+    return f"{100 * (1 - alpha):g}%"
+
+
+def few(names: Sequence[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
+
+
+def chance(p: float) -> str:
+    return "< 0.0001" if p < 1e-4 else figure(p, [0.05], digits=4)
+
+
+def p_value(p: float) -> str:
+    return f"p {chance(p)}" if p < 1e-4 else f"p = {chance(p)}"
+
+
+def coverage(rows: int, unknown: int, unlabelled: int) -> str:
+    return (
+        f"This covers {counted(rows, 'row')}."
+        + f" Without a known group, and so in no gap: {unknown:,}." * bool(unknown)
+        + f" Without a label, and so in no error: {unlabelled:,}." * bool(unlabelled)
+    )
+
+
+def with_limits(found: Estimate, alpha: float, thresholds: Sequence[float] = ()) -> str:
+    """A figure in a sentence, followed by its interval if it has one."""
+    value, low, high = (figure(x, thresholds) for x in (found.value, found.low, found.high))
+    if found.low is None or found.high is None:
+        return value
+    return f"{value} ({level(alpha)} interval {low} to {high})"
