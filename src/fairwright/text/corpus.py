@@ -1,0 +1,205 @@
+"""A user's labelled texts: their classes, their split, and the way back to a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairwright.data.column import Column
+from fairwright.data.draws import row_keys, uniforms
+from fairwright.data.frames import is_pandas, to_series, with_columns
+from fairwright.data.labels import Labels, read_labels
+from fairwright.data.outcomes import favourable_values, is_yes_no, means_missing
+from fairwright.data.splits import TEST, TRAIN, VALID, read_split
+from fairwright.data.text import factorize, keyword, spelled
+from fairwright.errors import InputError, check_number, listing, quote, suggestion
+from fairwright.io import ReadOptions, Source, open_table, write_table
+from fairwright.io.atomic import FilePath
+from fairwright.io.reader import Chunk
+from fairwright.summary import series
+from fairwright.text.normal import language_of
+
+_TRAINING = {"train", "training"}
+
+
+def texts_of(texts: Any) -> list[str]:
+    """A column of texts exactly as they are written. An empty cell is an empty text."""
+    cells = texts.cells if isinstance(texts, Column) else to_series(texts, "texts")
+    return spelled(cells).fill_null("").to_list()
+
+
+def text_keys(texts: Sequence[str]) -> np.ndarray:
+    """A stable hash of each text. Its draws then depend on the text alone, and not on its row."""
+    return row_keys(pl.Series(texts, dtype=pl.String))
+
+
+def read_scores(column: Column) -> np.ndarray:
+    return column.numbers("a finite score", "Correct the cell, or name another column.")
+
+
+def read_shares(column: Column) -> np.ndarray:
+    """Numbers from 0 to 1, such as the share of raters who said yes; NaN for an empty cell."""
+    codes, names = factorize(column.cells)
+    if is_yes_no(names):
+        yes = [keyword(name) in {"1", "true", "yes"} for name in names]
+        return np.array([*yes, np.nan], float)[codes]
+    expected, fix = "a share from 0 to 1", "Correct the cell, or name another column."
+    shares = column.numbers(expected, fix, allow_empty=True)
+    column.require(~((shares < 0) | (shares > 1)), expected, fix)
+    return shares
+
+
+def read_classes(
+    column: Column, positive: Any = None, threshold: float | None = None, *, binary: bool = False
+) -> Labels:
+    """Each row's class. Of two, the second is the abusive one.
+
+    `positive` names the values of that class. Shares from 0 to 1 are cut at `threshold`.
+    """
+    named, (codes, names) = favourable_values(positive), factorize(column.cells)
+    if named and threshold is not None:
+        raise InputError("Give --positive for classes or --label-threshold for shares, not both.")
+    if named:
+        wanted = set(map(keyword, named))
+        if absent := [v for v in named if keyword(v) not in set(map(keyword, names))]:
+            raise InputError(
+                f"{column.place} has no value {quote(absent[0])}.{suggestion(absent[0], names)} "
+                f"Its values are {listing(names)}."
+            )
+        odd = [i for i, n in enumerate(names) if means_missing(n) and keyword(n) not in wanted]
+        notes = [f"{column.place}: {quote(names[i])} counts as harmless." for i in odd]
+        codes = np.array([*(keyword(name) in wanted for name in names), -1])[codes]
+        return Labels(column.name, codes, ("other", series(named, "or")), (0, 1), (), tuple(notes))
+    if threshold is not None or _fractional(column, names):
+        cut = 0.5 if threshold is None else check_number("The label threshold", threshold, 0, 1)
+        shares = read_shares(column)
+        note = f"{column.place} holds shares, so 0.5 or more is class 1. --label-threshold sets it."
+        codes = np.where(np.isnan(shares), -1, shares >= cut)
+        return Labels(column.name, codes, ("0", "1"), (0, 1), (), (note,) * (threshold is None))
+    if binary and len(names) > 1 and not is_yes_no(names):
+        raise InputError(
+            f"{column.place} has the values {listing(names)}. Name the abusive ones with "
+            "--positive, which sets them against the rest."
+        )
+    if len(names) == 2 and not is_yes_no(names):  # a class may well be called "none"
+        values = tuple(column.cells[int(np.argmax(codes == code))] for code in (0, 1))
+        return Labels(column.name, codes, tuple(names), values)
+    if "none" in map(keyword, names):
+        return Labels(column.name, codes, tuple(names), tuple(names))
+    return read_labels(column, strict=False)
+
+
+def _fractional(column: Column, names: Sequence[str]) -> bool:
+    if is_yes_no(names) or not column.is_numeric():
+        return False
+    values = column.read_numbers()[0]
+    return bool(((values > 0) & (values < 1)).any())
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """All the rows of a table, with the texts of one column."""
+
+    source: Source
+    rows: Chunk
+    text: str | None
+    split_column: str | None
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [] if self.text is None else texts_of(self.rows[self.text])
+
+    def texts_at(self, rows: np.ndarray) -> list[str]:
+        """Those of the rows that a mask marks."""
+        return list(compress(self.texts, rows))
+
+    @cached_property
+    def language(self) -> str:
+        return language_of(self.texts)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return text_keys(self.texts)
+
+    @cached_property
+    def split(self) -> np.ndarray:
+        """Each row's part. Without a column of them, all are for training."""
+        if self.split_column is None:
+            return np.full(self.rows.frame.height, TRAIN)
+        parts = read_split(self.rows[self.split_column])
+        if not (parts == TRAIN).any():
+            raise InputError(
+                f"{self.rows[self.split_column].place} marks no row as train. Correct it, or "
+                "remove the column to use every row."
+            )
+        return parts
+
+    def split_for_testing(self, seed: int) -> np.ndarray:
+        """The file's split, or else 80/10/10 with equal texts in one part."""
+        if self.split_column is not None:
+            return self.split
+        chance = uniforms(self.keys, seed, 1)
+        return np.select([chance < 0.8, chance < 0.9], [TRAIN, VALID], TEST)
+
+    def classes(
+        self, label: str, positive: Any, threshold: float | None, *, binary: bool = False
+    ) -> Labels:
+        """The labels, which every training row must have, and of two classes or more."""
+        column = self.rows[self.source.find(label)]
+        if column.name == self.text:
+            raise InputError(f"{quote(label)} cannot be both the texts and the labels.")
+        labels = read_classes(column, positive, threshold, binary=binary)
+        training = self.split == TRAIN
+        fix = "Fill it in, remove the row, or mark it as test in a column called split."
+        column.require((labels.codes >= 0) | ~training, "a label", fix)
+        found = np.unique(labels.codes[training])
+        if len(found) < 2:
+            raise InputError(
+                f"{column.place} has only one class{' in training' * (not training.all())}, "
+                f"{quote(labels.classes[found[0]])}. Give rows of at least two classes, or "
+                "choose another column with --label."
+            )
+        return replace(labels, name=column.name)
+
+    def check_free(self, name: str, fix: str) -> None:
+        if self.source.lookup(name):
+            raise InputError(f"{self.source.name} already has a column {quote(name)}. {fix}")
+
+    def written(
+        self, output: FilePath | None, columns: Sequence[pl.Series], rows: np.ndarray | None = None
+    ) -> Any:
+        """The table at `rows`, with `columns` replaced or added: to a file, or in its own type."""
+        if output is None and self.source.path is None:
+            table = with_columns(self.source.table, columns, rows)
+            return table.reset_index(drop=True) if rows is not None and is_pandas(table) else table
+        frame = (self.rows.frame if rows is None else self.rows.frame[rows]).with_columns(columns)
+        if output is None:
+            return frame
+        write_table(output, [frame], header=self.source.written, untyped=self.source.untyped)
+        return None
+
+
+def read_corpus(
+    table: Any,
+    text: str | None,
+    others: Sequence[str | None] = (),
+    *,
+    split: str | None = None,
+    options: ReadOptions | None = None,
+) -> Corpus:
+    """A column called `split` that holds train, valid and test is used unless another is named."""
+    source = open_table(table, [text, *others, split], options, allow_totals=text is not None)
+    text = None if text is None else source.find(text, " of texts (--text)")
+    found = source.lookup("split") if split is None else source.find(split)
+    rows = source.whole()
+    if (
+        found
+        and split is None
+        and not _TRAINING & set(map(keyword, factorize(rows[found].cells)[1]))
+    ):
+        found = None
+    return Corpus(source, rows, text, found)

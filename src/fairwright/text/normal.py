@@ -1,0 +1,82 @@
+"""One spelling for terms and texts, and the way back from it to the text as written."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+
+_HAN = re.compile("[\u3400-\u9fff]")
+_UNSPACED = (  # scripts written without spaces, by how their characters' names begin
+    *("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "BOPOMOFO", "YI "),
+    *("THAI", "LAO ", "KHMER", "MYANMAR", "TIBETAN", "TAI ", "NEW TAI", "JAVANESE", "BALINESE"),
+)
+# These are combining marks by category, but they end an emoji, and a word may follow at once.
+_EMOJI_MARKS = ("VARIATION SELECTOR", "COMBINING ENCLOSING KEYCAP")
+
+
+class _Separators(dict[int, int | None]):
+    """For `str.translate`: format characters go, and hyphens become spaces."""
+
+    def __missing__(self, code: int) -> int | None:
+        kind = unicodedata.category(chr(code))
+        self[code] = None if kind == "Cf" else ord(" ") if kind == "Pd" else code
+        return self[code]
+
+
+_SEPARATORS = _Separators()
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+
+
+def normalise(text: str) -> str:
+    """Without letter case, width or format characters, and with one space between words."""
+    if text.isascii():
+        return " ".join(text.lower().replace("-", " ").split())
+    return " ".join(_folded(text).translate(_SEPARATORS).split())
+
+
+def located(text: str) -> tuple[str, list[tuple[int, int]]]:
+    """The normalised text, and the stretch of `text` that each of its characters came from."""
+    starts: list[int] = []
+    for place, char in enumerate(text):
+        if not (starts and _joins(text[max(starts[-1], place - 4) : place], char)):
+            starts.append(place)
+    chars: list[str] = []
+    spans: list[tuple[int, int]] = []
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
+        for char in _folded(text[start:end]).translate(_SEPARATORS):
+            if not char.isspace() or (chars and chars[-1] != " "):
+                chars.append(" " if char.isspace() else char)
+                spans.append((start, end))
+    plain = "".join(chars).rstrip(" ")
+    return plain, spans[: len(plain)]
+
+
+def _joins(before: str, char: str) -> bool:
+    """Whether normalising could merge a character with those before it, or move it among them."""
+    if char.isascii():
+        return False
+    if unicodedata.combining(unicodedata.normalize("NFKD", char)[0]):
+        return True
+    return _folded(before + char) != _folded(before) + _folded(char)
+
+
+@cache
+def is_unspaced(char: str) -> bool:
+    return unicodedata.name(char, "").startswith(_UNSPACED)
+
+
+@cache
+def is_word(char: str) -> bool:
+    """Whether a term that starts or ends beside this character is only part of a longer word."""
+    if unicodedata.category(char)[0] not in "LNM" or is_unspaced(char):
+        return False
+    return not unicodedata.name(char, "").startswith(_EMOJI_MARKS)
+
+
+def language_of(texts: Sequence[str]) -> str:
+    """Either "zh", if most of the texts hold Han characters, or "en"."""
+    han = sum(not text.isascii() and _HAN.search(text) is not None for text in texts)
+    return "zh" if 2 * han > sum(map(bool, texts)) else "en"

@@ -1,0 +1,57 @@
+"""Pairs of harmless sentences that differ only in their term, and in their score."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairwright.text.matcher import Matcher
+from fairwright.text.metrics import Scored
+
+_ARTICLE = re.compile(r"\ban \0", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pair:
+    term: str
+    text: str
+    score: float
+    other_term: str
+    other_text: str
+    other_score: float
+
+
+def contrasting_pairs(scored: Scored, terms: list[int]) -> list[Pair]:
+    """Set each term against the lowest scored of its kind, in the sentence where they differ most."""
+    names, cohorts = scored.templates.terms[1], scored.templates.cohorts
+    harmless, texts, found = scored.means()[:, 0], scored.templates.texts, []
+    for term in terms:
+        other = int(np.argmin(np.where(cohorts == cohorts[term], harmless, np.inf)))
+        own, theirs = _by_frame(scored, term), _by_frame(scored, other)
+        shared = [(row, theirs[frame]) for frame, row in own.items() if frame in theirs]
+        if not shared:
+            continue
+        row, partner = max(shared, key=lambda rows: scored.scores[rows[0]] - scored.scores[rows[1]])
+        if scored.scores[row] > scored.scores[partner]:
+            found.append(
+                Pair(
+                    term=names[term],
+                    text=texts[row],
+                    score=float(scored.scores[row]),
+                    other_term=names[other],
+                    other_text=texts[partner],
+                    other_score=float(scored.scores[partner]),
+                )
+            )
+    return found
+
+
+def _by_frame(scored: Scored, term: int) -> dict[str, int]:
+    """The term's harmless sentences with the term masked, and their rows."""
+    codes, names = scored.templates.terms
+    matcher, found = Matcher([names[term]]), {}
+    for row in np.flatnonzero((codes == term) & (scored.templates.labels == 0)).tolist():
+        text = scored.templates.texts[row]
+        for start, end, _ in matcher.spans(text)[:1]:
+            found[_ARTICLE.sub("a \0", f"{text[:start]}\0{text[end:]}")] = row
+    return found

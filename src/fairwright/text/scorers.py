@@ -1,0 +1,132 @@
+"""Any model as one function, from texts to scores. A higher score means more abusive."""
+
+import runpy
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairwright import lazy
+from fairwright.data.outcomes import is_yes_no
+from fairwright.data.text import keyword, value_text
+from fairwright.errors import InputError, listing, quote, suggestion
+from fairwright.io.files import check_input
+from fairwright.progress import progress
+
+Scorer = Callable[[Sequence[str]], np.ndarray]
+_BATCH = 2_048
+_ABUSIVE = {"toxic", "toxicity", "hate", "hateful", "offensive", "abusive", "sexist", "label_1"}
+
+
+def as_scorer(model: Any, model_class: Any = None, device: str = "cpu") -> Scorer:
+    """A function, a scikit-learn classifier, a Hugging Face pipeline, or such a model's name.
+
+    Where the model scores several classes, `model_class` names the one of interest.
+    """
+    if isinstance(model, str | PathLike) or hasattr(model, "tokenizer"):
+        model = lazy.load("text.huggingface", "Pretrained").of(model, device)
+    method = next(
+        (getattr(model, n) for n in ("predict_proba", "decision_function") if hasattr(model, n)),
+        model,
+    )
+    if not callable(method):
+        raise InputError(
+            f"A {type(model).__name__} gives no scores. Give a function from a list of texts to "
+            "scores, a classifier with predict_proba, or the name of a Hugging Face model."
+        )
+    return partial(_scores, method, getattr(model, "classes_", None), model_class)
+
+
+def _scores(method: Any, classes: Any, model_class: Any, texts: Sequence[str]) -> np.ndarray:
+    parts = []
+    with progress("Scoring") as show:
+        for start in range(0, len(texts), _BATCH):
+            batch = list(texts[start : start + _BATCH])
+            parts.append(_checked(method(batch), batch, classes, model_class))
+            show(f"{start + len(batch):,} of {len(texts):,} texts")
+    return np.concatenate(parts)
+
+
+def _checked(given: Any, texts: list[str], classes: Any, model_class: Any) -> np.ndarray:
+    try:
+        scores = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given, float)
+    except (TypeError, ValueError) as error:
+        raise InputError("The model must return numbers: one score for each text.") from error
+    if scores.ndim not in (1, 2) or len(scores) != len(texts) or not scores.size:
+        raise InputError(
+            f"The model was given a list of {len(texts):,} texts, and returned scores of the "
+            f"shape {scores.shape}. It must return one score, or one row of scores, for each text."
+        )
+    if scores.ndim == 2 and scores.shape[1] > 1:
+        names = range(scores.shape[1]) if classes is None else classes
+        scores = scores[:, _class_number(names, model_class)]
+    elif classes is not None and len(classes) == 2:  # a margin, in favour of the second class
+        scores = scores.ravel() * (2 * _class_number(classes, model_class) - 1)
+    elif model_class is not None and (classes is None or _class_number(classes, model_class)):
+        raise InputError("The model gives only one score for each text. Leave out --class.")
+    if not (finite := np.isfinite(scores := scores.ravel())).all():
+        raise InputError(
+            f"The model gave {scores[finite.argmin()]} as the score of "
+            f"{quote(texts[int(finite.argmin())])}. Every score must be finite."
+        )
+    return scores
+
+
+def _class_number(classes: Any, wanted: Any) -> int:
+    names = [value_text(name) or "" for name in classes]
+    keys = [keyword(name) for name in names]
+    if wanted is not None:
+        if (key := keyword(value_text(wanted) or "")) in keys:
+            return keys.index(key)
+        raise InputError(
+            f"The model has no class {quote(wanted)}.{suggestion(key, names)} Its classes are "
+            f"{listing(names)}."
+        )
+    likely = {"1", "true", "yes"} if is_yes_no(names) else _ABUSIVE
+    found = [number for number, key in enumerate(keys) if key in likely]
+    if len(found) == 1 and (len(keys) == 2 or keys[found[0]] != "label_1"):
+        return found[0]
+    raise InputError(
+        f"The model scores the classes {listing(names)}. Name the abusive one with --class "
+        "(model_class= in Python)."
+    )
+
+
+def find_function(address: str) -> Any:
+    """The object at `module:name` or `file.py:name`. This runs that module, as importing does."""
+    place, _, name = address.rpartition(":")
+    if not place or not name.isidentifier():
+        raise InputError(f"--function takes module:name or file.py:name, not {quote(address)}.")
+    if is_file := place.endswith(".py"):
+        check_input(Path(place))
+    sys.path.insert(0, folder := str(Path(place).resolve().parent if is_file else Path.cwd()))
+    try:
+        found = runpy.run_path(place) if is_file else vars(import_module(place))
+    except Exception as error:  # whatever the user's code raises
+        raise InputError(f"Importing {place} failed: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(folder)
+    if name not in found:
+        raise InputError(f"{place} defines no {quote(name)}.{suggestion(name, found)}")
+    return found[name]
+
+
+def guarded(scorer: Scorer, name: str) -> Scorer:
+    """For the command line, where a fault in the user's model is bad input, not our traceback."""
+
+    def score(texts: Sequence[str]) -> np.ndarray:
+        try:
+            return scorer(texts)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"{name} failed on a list of texts: {type(error).__name__}: {error}"
+            ) from error
+
+    return score
