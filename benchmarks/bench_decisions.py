@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator
 
 from fairwright import audit, decisions
 
-from timing import Race, median_seconds
+from timing import Race, median_seconds, timed
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from decision_helpers import invented
@@ -51,7 +51,8 @@ def results() -> Iterator[Race]:
         peer.fit(rows[["score"]], rows["label"], sensitive_features=rows["group"])
         return peer.predict(rows[["score"]], sensitive_features=rows["group"], random_state=0)
 
-    for work in (ours, theirs):
-        assert audit(np.asarray(work()), rows["group"]).impact_ratio.value >= 0.79
-    times = median_seconds(ours, 7), median_seconds(theirs, 3)
+    peers, seconds = timed(theirs)
+    for chosen in (ours().to_numpy(), peers):
+        assert audit(chosen, rows["group"]).impact_ratio.value >= 0.79
+    times = median_seconds(ours, 7), seconds
     yield Race("Count, fit and decide for a million rows", "`ThresholdOptimizer`", *times, 10)

@@ -28,7 +28,8 @@ from fairwright.workflows import population_contrast
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from decision_helpers import Population, fitted, invented
 
-RATIO, SAMPLES, SPLITS = 0.8, 1_000, 20
+RATIO, SAMPLES = 0.8, 1_000
+SPLITS, RETRAINED = 40, 10  # a reduction trains dozens of models, so it gets the first few splits
 HIDDEN = ("id", "sex", "race", "fnlwgt", "income", "split")
 FIVE = [0.4, 0.25, 0.2, 0.1, 0.05], [0, -0.1, -0.8, -0.5, -1.2]
 THREE = [0.6, 0.3, 0.1], [0, -0.5, -1]
@@ -90,6 +91,8 @@ def decisions_of(split: np.ndarray, seed: int) -> Iterator[tuple[str, np.ndarray
         peer.fit(X[split == 1], y[split == 1], sensitive_features=sex[split == 1])
         chosen = peer.predict(X[split == 2], sensitive_features=sex[split == 2], random_state=seed)
         yield f"`ThresholdOptimizer`, {name}", chosen
+    if seed >= RETRAINED:
+        return
     aimed = {"ratio_bound": to_everyone, "ratio_bound_slack": 0}
     for name, options in (("parity", {}), ("aimed at 0.8", aimed)):
         peer = ExponentiatedGradient(boosting(), DemographicParity(**options))
@@ -127,14 +130,15 @@ def peers() -> str:
     rows = [
         [
             name,
-            f"{figure(ratios.mean(), [RATIO])} ({figure(ratios.min(), [RATIO], 2)} to {ratios.max():.2f})",
+            figure(ratios.mean(), [RATIO]),
+            f"{figure(ratios.min(), [RATIO], 2)} to {ratios.max():.2f}",
             figure(accuracies.mean()),
-            f"{(ratios >= RATIO).sum()} of {SPLITS}",
+            f"{(ratios >= RATIO).sum()} of {len(ratios)}",
         ]
         for name, own in found.items()
         for ratios, accuracies in [own.T]
     ]
-    return table("Random splits", ["Method", "Impact ratio", "Accuracy", "Meets 0.8"], rows)
+    return table("Random splits", ["Method", "Mean ratio", "Range", "Accuracy", "Meets 0.8"], rows)
 
 
 def scenarios() -> Iterator[tuple[str, Population, int, dict]]:
@@ -217,7 +221,7 @@ def refusals() -> str:
         ("5 groups, one of 5%", invented(*FIVE), 6_000, {}),
     ):
         best, missed, needed, enough = [], [], [], []
-        for seed in range(SAMPLES // 2):
+        for seed in range(300):
             result = fitted(population.sample(size, seed), **settings)
             if result.best_ratio:
                 rule = decisions.repair(result.counts, min_ratio=result.best_ratio).rule

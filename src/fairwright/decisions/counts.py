@@ -69,7 +69,7 @@ class DecisionCounts(Reportable):
         known = np.unique(codes[first], axis=0) if self.using else codes[:1]
         layout = Layout(self.edges, Grid(self.using, tuple(every)), known)
         people = np.zeros((2, layout.shape[0], *self.people.shape[2:]))
-        np.add.at(people, (slice(None), layout.combinations(codes)), self.people)
+        np.add.at(people.swapaxes(0, 1), layout.combinations(codes), self.people.swapaxes(0, 1))
         return layout, people
 
     def by_column(self, name: str) -> np.ndarray:

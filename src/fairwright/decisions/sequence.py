@@ -9,6 +9,7 @@ monotone. A plan can be poor, which costs rules issued; it cannot break the guar
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -38,7 +39,7 @@ def weakest_accepted(
     passes, span = [], slice(plan.weakest, plan.strongest + 1)
     for mine, level in zip((plan.easing, ~plan.easing), plan.levels, strict=True):
         own = claims[0][mine], claims[1][mine]
-        passed = np.ones(len(moments.mean), dtype=bool)
+        passed: Any = np.ones(len(moments.mean), dtype=bool)
         if mine.any():
             passed = (lower_bounds(moments, own, ratio, level) > 0).all(axis=1)
         passes.append(passed[span])

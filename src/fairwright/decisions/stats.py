@@ -16,7 +16,7 @@ from fairwright.data.outcomes import (
     means_missing,
     outcome_warnings,
 )
-from fairwright.data.text import value_text
+from fairwright.data.text import factorize, value_text
 from fairwright.decisions.counting import Counter, Reading, Sample
 from fairwright.decisions.counts import DecisionCounts
 from fairwright.decisions.edges import score_edges
@@ -164,7 +164,9 @@ def _bins(
             if not cuts or cuts != sorted(set(cuts)):
                 raise InputError(f"{name} must be above the last, as in 26,36,46, not {cuts}.")
             yield column.name, Intervals.from_cuts(cuts)
-        elif column.name not in codes and column.is_numeric():
+        elif column.name in codes or len(factorize(cells)[1]) <= MAX_UNBINNED:
+            continue
+        elif column.is_numeric():
             numbers = column.read_numbers()[0]
             numbers = numbers[np.isfinite(numbers)]
             if len(np.unique(numbers)) > MAX_UNBINNED:
