@@ -160,6 +160,14 @@ CASES = {
     "stratum": (f"links repair {GRAPH} --group n2 --block-size 10001 -o out.csv", "10,000"),
     "recommendations": ("links recommend links.fw --top 10000 -o out.csv", "100,000,000"),
     "built edges": ("graph build alike.parquet -o out.csv", "20,000,000"),
+    "rule cells": (
+        "decisions stats people.parquet --group n2 --score x --cutoff 0 --using cell -o out.csv",
+        "2,000",
+    ),
+    "rule groups": (
+        "decisions stats people.parquet --group n51 --score x --cutoff 0 -o out.csv",
+        "50",
+    ),
     "title rows": ("audit titles.csv --group g --decision d", "no column 'g'"),
     "xlsx rows": (apply(SAVED / "table-repair-1.fw", "many.parquet", "out.xlsx"), "1,048,575"),
     "xlsx cell": (apply(SAVED / "table-repair-1.fw", "long-cell.csv", "out.xlsx"), "32,767"),

@@ -1,0 +1,140 @@
+"""The text of docs/commands.md and docs/api.md, from the options' help and the docstrings."""
+
+import inspect
+import re
+import textwrap
+from collections import Counter
+from enum import Enum
+from importlib import import_module
+from itertools import groupby
+from typing import Any
+
+from fairwright.summary import Reportable
+
+import surface
+
+_SHARED_BY = 4  # commands, from which an option is described only once
+_COMMANDS = """# Commands
+
+`make reference` writes this page from the commands' own help, which `--help` also shows. An option
+marked `...` may be repeated. [Files](files.md) has the formats and the exit statuses."""
+_API = """# Python API
+
+`make reference` writes this page from the docstrings, which `help()` shows in full. Only the names
+here are public. A result prints, displays in a notebook, and has `summary()`, `to_dict()`,
+`save_report(path)` and `save_workbook(path)`. A class that extends another also takes its arguments
+and has its attributes."""
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    options = {"break_long_words": False, "break_on_hyphens": False}
+    return textwrap.fill(text, 100, subsequent_indent=indent, **options)
+
+
+def _code(names: Any) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _spelled(option: Any) -> str:
+    flags = ", ".join([*option.opts, *option.secondary_opts])
+    value = "" if option.is_flag else f" {option.metavar or option.name.upper()}"
+    return flags + value + "..." * option.multiple
+
+
+def _row(option: Any) -> str:
+    unset = option.default is None or option.is_flag
+    default = "required" if option.required else "" if unset else f"`{option.default}`"
+    cells = f"`{_spelled(option)}`", option.help or "", default
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _table(rows: list[str]) -> str:
+    return "\n".join(["| Option | Meaning | Default |", "| --- | --- | --- |", *rows])
+
+
+def commands_page() -> str:
+    leaves = {name: item for name, item in surface.commands() if not hasattr(item, "commands")}
+    uses = Counter(
+        (option.opts[-1], _row(option))
+        for command in leaves.values()
+        for option in surface.options(command)
+        if not option.required
+    )
+    shared: dict[str, str] = {}
+    for (flag, row), count in uses.most_common():
+        if count >= _SHARED_BY:
+            shared.setdefault(flag, row)
+    blocks = [_COMMANDS, "## Shared options", _table([shared[flag] for flag in sorted(shared)])]
+    for name, command in leaves.items():
+        arguments, options = surface.arguments(command), surface.options(command)
+        own = [_row(option) for option in options if _row(option) not in shared.values()]
+        common = [option.opts[-1] for option in options if _row(option) in shared.values()]
+        blocks += [
+            f"## `{' '.join([name.removeprefix('fairwright '), *(a.metavar for a in arguments)])}`",
+            *map(_wrapped, inspect.cleandoc(command.help).split("\n\n")),
+            "\n".join(_wrapped(f"- `{a.metavar}`: {a.help}", "  ") for a in arguments),
+            _table(own) if own else "",
+            _wrapped(f"Shared options: {_code(common)}.") if common else "",
+        ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _signature(value: Any, bases: list[type]) -> str:
+    if (parameters := surface.parameters(value)) is None:
+        return ""
+    inherited = [item for base in bases for item in surface.parameters(base) or ()]
+    own = [item for item in parameters if item.kind != item.KEYWORD_ONLY or item not in inherited]
+    words: list[str] = []
+    for item in own:
+        if item.kind == item.KEYWORD_ONLY and not any(word[0] == "*" for word in words):
+            words.append("*")
+        stars = {item.VAR_POSITIONAL: "*", item.VAR_KEYWORD: "**"}.get(item.kind, "")
+        default = item.default.value if isinstance(item.default, Enum) else item.default
+        plain = isinstance(default, str | int | float | tuple | None)
+        given = "" if default is item.empty else f"={default!r}" if plain else "=..."
+        words.append(stars + item.name + given)
+    return f"({', '.join(words + ['...'] * (own != parameters))})"
+
+
+def _first_sentence(value: Any) -> str:
+    text = value.__doc__ or ""
+    if text.lstrip().startswith((f"{value.__name__}(", "Args:")):  # a dataclass's, without its own
+        return ""
+    return re.split(r"(?<=[a-z0-9`)]{2}\.) (?=[A-Z`])", " ".join(text.split("\n\n")[0].split()))[0]
+
+
+def _entry(name: str, value: Any, described: dict[type, str]) -> str:
+    if not (inspect.isclass(value) or inspect.isroutine(value)):
+        keys = f": {_code(value)}." if isinstance(value, dict) else ""
+        return f"- `{name}`" + (f" = {value:,}" if isinstance(value, int | float) else keys)
+    bases = [base for base in getattr(value, "__mro__", ())[1:] if base in described]
+    text = f"- `{name}{_signature(value, bases)}` {_first_sentence(value)}"
+    if inspect.isclass(value):
+        known = {item.name for item in surface.parameters(value) or ()}
+        known |= {member for base in (*bases, Reportable) for member in surface.members(base)}
+        own = [m + "()" * bool(f) for m, f in surface.members(value).items() if m not in known]
+        text += f" Extends {_code(described[base] for base in bases)}." if bases else ""
+        text += f" Has {_code(own)}." if own else ""
+    return " ".join(text.split())
+
+
+def api_page() -> str:
+    names = list(surface.public_names())
+    classes = {value: name.rpartition(".")[2] for name, value in names if inspect.isclass(value)}
+    blocks, homes = [_API], {}
+    for package, group in groupby(names, lambda pair: pair[0].rpartition(".")[0]):
+        entries, again = [], []
+        for name, value in (pair for pair in group if not inspect.ismodule(pair[1])):
+            short = name.rpartition(".")[2]
+            if callable(value) and homes.setdefault(value, name) != name:
+                again.append(short)
+            else:
+                entries.append(_wrapped(_entry(short, value, classes), "  "))
+        if entries:
+            about = _first_sentence(import_module(package))
+            about += f" Also here, and described above: {_code(again)}." if again else ""
+            blocks += [f"## `{package}`", _wrapped(about), "\n".join(entries)]
+    return "\n\n".join(blocks) + "\n"
+
+
+PAGES = {"commands.md": commands_page, "api.md": api_page}
