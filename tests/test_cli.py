@@ -18,6 +18,7 @@ from helpers import CASES, read_rows
 REPAIR = ["table", "repair", "rows.csv", "--stats", "stats.csv"]
 OUTPUTS = ["-o", "out.csv", "--save", "out.fw", "--report", "out.html"]
 STATS = ["table", "stats", "rows.csv", "--group", "group"]
+MANY = ["table", "stats", "many.parquet", "--group", "group", "-o", "out.csv"]
 AUDIT = ["audit", "rows.csv", "--group", "group"]
 
 
@@ -25,6 +26,7 @@ AUDIT = ["audit", "rows.csv", "--group", "group"]
 def folder(cli, people):
     people.head(6_000).write_csv("rows.csv")
     assert cli(*STATS, "--columns", "age,pay", "-o", "stats.csv").status == 0
+    people.head(12_000).write_parquet("many.parquet", compression="uncompressed")
     Path("empty.csv").touch()
     Path("ragged.csv").write_text(Path("rows.csv").read_text() + "p,a,30\n")
     Path("late.csv").write_text(Path("rows.csv").read_text() + ",a,30,10,north,0,1\n")
@@ -63,8 +65,8 @@ def folder(cli, people):
         ([*REPAIR, "-o", "out.csv", "--save", "out.csv"], "another output"),
         ([*REPAIR, "-o", "out.csv", "--save", "nowhere/out.fw"], "does not exist"),
         ([*REPAIR, "-o", "out.doc"], "'.parquet'"),
-        ([*STATS, "-o", "out.csv", "--columns", "id"], "Too many cells"),
-        ([*STATS, "-o", "out.csv", "--columns", "age,pay,noise", "--n-bins", 99], "Too many cells"),
+        ([*MANY, "--columns", "id"], "Too many cells"),
+        ([*MANY, "--columns", "age,pay,noise", "--n-bins", 99], "Too many cells"),
         ([*STATS, "-o", "out.csv", "--bins", "age=40,30"], "above the last"),
         ([*STATS, "-o", "out.csv", "--bins", "zone=1,2"], "expected a number"),
         ([*STATS, "-o", "out.csv", "--columns", "group"], "cannot be repaired"),

@@ -8,9 +8,11 @@ import typer
 from fairwright.cli import options as o
 
 if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
     from fairwright.summary import Summary
 
 
+@o.reads
 def apply(
     saved: Annotated[Path, typer.Argument(metavar="SAVED.fw", help="A file written by --save.")],
     file: o.Files,
@@ -29,10 +31,8 @@ def apply(
     scheduler: o.Scheduler = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Apply a saved repair or decision rule to new rows, and check them for drift."""
 
@@ -50,7 +50,7 @@ def apply(
             score=score,
             scores=scores,
             group=group,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             scheduler=scheduler,
         ).summary()
 

@@ -1,6 +1,8 @@
 """The options that commands share, and the one way in which they finish."""
 
 from collections.abc import Callable, Iterable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -82,6 +84,25 @@ def read_options(
     from fairwright.io import ReadOptions
 
     return ReadOptions(encoding=encoding, separator=separator, decimal=decimal, sheet=sheet)
+
+
+def reads(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags of the reader, in place of its keyword `options`."""
+    flags = {"encoding": Encoding, "separator": Separator, "decimal": Decimal, "sheet": Sheet}
+
+    @wraps(command)
+    def with_flags(**given: Any) -> None:
+        options = read_options(*(given.pop(name) for name in flags))
+        command(**given, options=options)
+
+    own = [item for item in signature(command).parameters.values() if item.name != "options"]
+    own += [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in flags.items()
+    ]
+    with_flags.__signature__ = Signature(own)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {item.name: item.annotation for item in own}
+    return with_flags
 
 
 def names(values: Iterable[str] | None) -> list[str]:

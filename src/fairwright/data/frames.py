@@ -12,6 +12,8 @@ import polars as pl
 from fairwright.data.text import from_values, value_text
 from fairwright.errors import InputError
 
+_PLAIN = (pl.Int8, pl.UInt8, pl.Int16, pl.Int32, pl.Int64, pl.Float64)
+
 
 def is_pandas(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
@@ -229,6 +231,10 @@ def with_columns(table: Any, columns: Sequence[pl.Series], rows: np.ndarray | No
 def _to_pandas(column: pl.Series, dtype: Any, frame: Any) -> Any:
     """`column` in the pandas type that it had, widened only if the values do not fit that."""
     pandas = sys.modules["pandas"]
+    if column.dtype in _PLAIN and not column.has_nulls():
+        array = column.to_numpy().astype(np.float64 if column.dtype.is_float() else np.int64)
+        if dtype is None or (isinstance(dtype, np.dtype) and dtype == array.dtype):
+            return pandas.Series(array, index=frame.index)
     values = pandas.Series(column.to_list(), index=frame.index, dtype=object)
     if dtype is None or (dtype.kind in "iu" and column.dtype.is_float()):
         return values.infer_objects()

@@ -150,7 +150,7 @@ def factorize(cells: pl.Series) -> tuple[np.ndarray, list[str]]:
     else:
         texts = as_text(distinct).to_list()
     names = sorted({text for text in texts if text is not None})
-    place = {name: number for number, name in enumerate(names)}
+    place: dict[str | None, int] = {name: number for number, name in enumerate(names)}
     return np.array([place.get(text, -1) for text in [*texts, None]], np.intp).take(index), names
 
 

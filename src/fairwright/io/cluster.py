@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import distributed
 import polars as pl
-from cloudpickle import Pickler
+from cloudpickle import Pickler  # type: ignore[import-untyped]
 
 from fairwright import __version__
 from fairwright.errors import FairwrightError, InputError, quote
@@ -99,11 +99,11 @@ class Cluster(Pool):
     def _fetch(self, future: Any) -> Any:
         while True:
             try:
-                distributed.wait(future, timeout=5)
+                return pickle.loads(future.result(timeout=5))
             except TimeoutError:
+                if future.done():  # the work's own error
+                    return pickle.loads(future.result())
                 self._await_workers()
-            else:
-                return pickle.loads(future.result())
 
     def run(self, work: Callable[[Any], T], value: Any) -> Callable[[], T]:
         return partial(self._fetch, self._submit(_work_and_pack, work, value))

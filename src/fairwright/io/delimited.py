@@ -106,7 +106,7 @@ class Delimited:
             from fairwright.io.scanner import Scanner  # late: Numba is slow to import
 
             scanner = Scanner(self.separator, self.header, tuple(request.keep), request.coded)
-        queue = BlockQueue(chain(first, blocks), request.pool, scanner and scanner.parse)
+        queue = BlockQueue(chain(first, blocks), request.pool, scanner.parse if scanner else None)
         line = self._header_lines
         while block := queue.take():
             extent = block.extent()

@@ -120,7 +120,7 @@ def find_files(path: Path) -> Folder | None:
         return None
     root = _root(path)
     pattern = path.relative_to(root)
-    matched = set()
+    matched: set[Path] = set()
     for name in glob.iglob(str(pattern), root_dir=root, recursive=True):  # noqa: PTH207
         if not any(_hidden(step) and step[0] not in _starts(pattern) for step in Path(name).parts):
             match = root / name

@@ -48,7 +48,7 @@ def open_files(folder: Folder, open_file: Callable[[Path], Source], scheduler: A
         for number, (member, own) in enumerate(zip(members, spellings, strict=True)):
             coded = frozenset(own[name] for name in stored if name in request.coded)
             inner = Request([own[name] for name in stored], coded, request.pool)
-            finish = partial(_completed, stored, partitions[number], request.keep)
+            finish = partial(_completed, stored, partitions.slice(number, 1), request.keep)
             assert member.scan
             for part in member.scan(inner):
                 yield replace(part, file=member.name).then(finish)

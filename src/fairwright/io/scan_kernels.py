@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
@@ -106,7 +106,7 @@ def scan(
     for base in range(0, len(data), 64):
         marks = _marks(data, base, separator)
         while marks:
-            at = base + np.int64(trailing_zeros(marks))
+            at: Any = base + np.int64(trailing_zeros(marks))
             marks &= marks - np.uint64(1)
             if at < resume:
                 continue

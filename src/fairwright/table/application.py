@@ -113,10 +113,10 @@ class Application:
         return Edit([*columns, pl.Series(self.weight_column, moved.weights)], sums, moved.rows)
 
     def _count(self, chunk: Chunk, located: Located, moved: Moved) -> Sums:
-        def mass(rows: np.ndarray) -> float:
+        def mass(rows: np.ndarray) -> Any:
             return np.count_nonzero(rows) if moved.weights is None else moved.weights[rows].sum()
 
-        totals: dict[Any, float] = {
+        totals: dict[Any, Any] = {
             "rows": chunk.frame.height,
             "out": len(moved.rows),
             "unseen": np.count_nonzero(located.unseen),
