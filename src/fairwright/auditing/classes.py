@@ -102,10 +102,8 @@ class ClassesResult(Reportable):
             ]
             for number in largest
         }
-        rows: list[list[Cell]] = [
-            [name, metric := audit.metrics[gap], metric.lowest, metric.highest]
-            for name, audit in self.classes.items()
-        ]
+        gaps = {name: audit.metrics[gap] for name, audit in self.classes.items()}
+        rows: list[list[Cell]] = [[name, m, m.lowest, m.highest] for name, m in gaps.items()]
         shares: list[list[Cell]] = [
             [name, *(rates[number].value for rates in series.values())]
             for number, name in enumerate(self.classes)
@@ -134,7 +132,7 @@ class ClassesResult(Reportable):
         text = (
             "Each class is set against all the others. The interval of the largest gap allows for "
             "the choice among classes and groups. No class is taken as favourable, so there is no "
-            "verdict: for one, use `audit` with --favorable. This is no legal assessment."
+            "verdict: for one, use the plain audit with --favorable. This is no legal assessment."
         )
         return Summary(
             title="Audit of predicted classes",

@@ -112,7 +112,7 @@ def find_top(job: Job, wanted: int | Fraction) -> Top:
 def _reaching(table: ScoreTable, weight: float) -> np.uint64:
     """The highest key with at least this weight at or above it."""
     place = np.searchsorted(np.cumsum(table.sums[::-1, 1], dtype=np.longdouble), weight)
-    return table.keys[::-1][min(place, len(table.keys) - 1)]
+    return table.keys[::-1][min(int(place), len(table.keys) - 1)]
 
 
 def read_cutoffs(sweep: Any) -> np.ndarray:

@@ -105,12 +105,21 @@ class MembershipResult(Reportable):
             f"by the {name} estimator"
             for name, found in self.estimators.items()
         ]
+        ends = {
+            f"{gap.lowest} lowest and {gap.highest} highest": name
+            for name, found in self.estimators.items()
+            if (gap := found.parity_gap).value
+        }
+        order = [f"The {name} estimator puts {text}." for text, name in ends.items()]
+        if len(ends) == 1 and all(found.parity_gap.value for found in self.estimators.values()):
+            order = [f"Both put {next(iter(ends))}."]
         covers = f"Without probabilities, and so in no estimate: {self.unknown:,}."
         return Summary(
             title="Audit from membership probabilities",
             verdict=self.verdict,
             finding=[
                 f"The impact ratio is {said[0]}, and {said[1]}.",
+                *order,
                 "Each is right only under its own assumption, and these data cannot tell which "
                 f"holds. So the verdict against {threshold:g} is inconclusive.",
                 *further_findings(whole),
@@ -157,7 +166,7 @@ class MembershipResult(Reportable):
         )
         marks = [float(self.everyone.criteria.threshold)]
         text = [
-            f"The {name} estimate of {what.lower()} is undefined: {found.metrics[key].reason}."
+            f"{what} is undefined for the {name} estimator: {found.metrics[key].reason}."
             for name, found in self.estimators.items()
             for what, key in across.items()
             if found.metrics[key].reason

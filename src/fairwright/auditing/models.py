@@ -91,7 +91,10 @@ class ModelsResult(Reportable):
     def _side_by_side(self, threshold: float) -> Section:
         first, marker = self._first, (f"Threshold, {threshold:g}", threshold)
         audits, labelled = self.models.items(), first.counts.design.labelled
-        rates = {"selection_rate": "Selected", **({"accuracy": "Accuracy"} if labelled else {})}
+        rates = {
+            "selection_rate": "Selection rate",
+            **({"accuracy": "Accuracy"} if labelled else {}),
+        }
         if all("auc" in audit.overall.rates for _, audit in audits):
             rates["auc"] = "AUC"
         rows: list[list[Cell]] = [
@@ -164,6 +167,7 @@ class ModelsResult(Reportable):
             title="Audit of several models",
             finding=[
                 *self._finding(threshold),
+                *dict.fromkeys(s for a in self.models.values() if a.top for s in a.top.finding()),
                 coverage(first.rows, first.unknown, first.overall.unlabelled),
             ],
             warnings=list(
@@ -216,7 +220,7 @@ def audit_models(
         shared["proxies"] = [name for name in source.named_columns if name not in taken] or True
     models = {}
     for number, name in enumerate(columns):
-        own = dict(shared, score=name) if number >= len(decided) else dict(shared, decision=name)
+        own: dict[str, Any] = {**shared, "decision" if number < len(decided) else "score": name}
         unused = ["cutoff", "top", "sweep"] if scored and number < len(decided) else []
         if decided and number >= len(decided) and shared.get("label") is None:
             unused.append("favorable")

@@ -114,8 +114,8 @@ class OwnMetrics:
 
     def sections(self) -> list[Section]:
         found = list(self.metrics.values())
-        rows: list[list[Cell]] = [
-            *([name, *(m.groups[name] for m in found)] for name in found[0].groups),
+        rows: list[list[Cell]] = [[g, *(m.groups[g] for m in found)] for g in found[0].groups]
+        rows += [
             ["(all rows)", *(m.overall for m in found)],
             ["Highest minus lowest", *(m.gap for m in found)],
             ["Lowest over highest", *(m.ratio for m in found)],

@@ -69,8 +69,8 @@ class Calendar:
         readings = {text: _readings(text) for text in texts}
         dated = [text for text in texts if any(r[1] != "year" for r in readings[text].values())]
         if self.every == "value" or (self.every is None and not dated):
-            if self.every is None and _looks_dated(texts[0]):
-                raise locate(texts[0], *_not_a_date())
+            if self.every is None and (bad := next(filter(_looks_dated, texts), None)):
+                raise locate(bad, *_not_a_date())
             periods = Periods({text: text for text in texts}, sorted(texts, key=natural), "value")
         else:
             if bad := next((text for text in texts if not readings[text]), None):

@@ -49,7 +49,7 @@ def counts_of(design: Design, keys: Sequence[Key], sums: np.ndarray) -> Counts:
     kept = np.flatnonzero(sums[..., 0].any(axis=(1, 2)))
     return Counts(
         design=design,
-        keys=tuple(keys[number] for number in kept),
+        keys=tuple(keys[number] for number in kept.tolist()),
         rows=sums[kept, ..., 0].astype(np.int64),
         weights=sums[kept, ..., 1:],
     )
@@ -82,7 +82,7 @@ class Sliced:
     def audit(self, name: str, sums: np.ndarray) -> Slice:
         """`sums` is one slice's. A named reference is used where the slice has it."""
         counts, criteria = counts_of(self.whole.counts.design, self.keys, sums), self.whole.criteria
-        weighed = zip(counts.keys, counts.weights.any(axis=(1, 2, 3)), strict=True)
+        weighed = zip(counts.keys, counts.weights.sum(axis=(1, 2, 3)), strict=True)
         if criteria.reference not in [key for key, counted in weighed if counted]:
             criteria = replace(criteria, reference=None)
         [overall] = group_rates(counts.regrouped([()] * len(counts.keys)), criteria.alpha, name)
@@ -111,5 +111,12 @@ def slice_table(title: str, slices: Sequence[Slice], threshold: float) -> Table:
         ]
         for part in slices
     ]
-    columns = [title, "People", "Selected", *["Accuracy"] * labelled, "Impact ratio", "Lowest"]
+    columns = [
+        title,
+        "People",
+        "Selection rate",
+        *["Accuracy"] * labelled,
+        "Impact ratio",
+        "Lowest",
+    ]
     return Table([*columns, "Verdict"], rows, [threshold])

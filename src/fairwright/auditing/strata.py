@@ -22,6 +22,7 @@ from fairwright.summary import Cell, Estimate, IntervalChart, Section, Table, fi
 
 MAX_GROUPS = 100
 MAX_LISTED = 200  # strata that get an audit of their own; all of them are pooled
+_MOST = 0.8
 
 
 def coded_strata(columns: Sequence[Column]) -> Coded:
@@ -151,6 +152,16 @@ def audit_strata(whole: AuditResult, sums: Sums, columns: tuple[str, ...]) -> St
     ratio = _lowest(pairs, names, whole.criteria.alpha)
     alone = selections[..., 1].any(axis=2).sum(axis=1) < 2
     largest = np.sort(np.argsort(-people[:-1], kind="stable")[:MAX_LISTED])
+    warnings = [
+        warning
+        for values in zip(*strata, strict=True)
+        for warning in lookalike_warnings(sorted(set(values)), "strata")[:5]
+    ]
+    if (pooled := people[:-1][~alone].sum() / people.sum()) < _MOST and ratio.value is not None:
+        warnings.append(
+            f"The pooled ratio rests on {percent(pooled)} of the people. The others have no "
+            "stratum, or share theirs with no other group. Use coarser strata."
+        )
     return Strata(
         columns=columns,
         count=len(strata),
@@ -164,11 +175,7 @@ def audit_strata(whole: AuditResult, sums: Sums, columns: tuple[str, ...]) -> St
         unmatched=int(people[:-1][alone].sum()),
         people=int(people.sum()),
         alpha=whole.criteria.alpha,
-        warnings=tuple(
-            warning
-            for values in zip(*strata, strict=True)
-            for warning in lookalike_warnings(sorted(set(values)), "strata")[:5]
-        ),
+        warnings=tuple(warnings),
     )
 
 

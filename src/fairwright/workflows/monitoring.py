@@ -1,7 +1,7 @@
 """Whether new batches of rows look like those that a saved repair or rule was fitted on."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from typing import Any
 
@@ -114,7 +114,15 @@ class MonitorResult(Reportable):
             ]
             for b in self.batches
         ]
-        header = ["Batch", "Rows", "Distance", "By chance", "p", "No place", *["Selected"] * rule]
+        header = [
+            "Batch",
+            "Rows",
+            "Distance",
+            "By chance",
+            "p",
+            "Outside the bins",
+            *["Selected"] * rule,
+        ]
         by_column: list[list[Cell]] = [
             [b.name, *(shift.distance for shift in b.columns.values()), ", ".join(b.moved)]
             for b in self.batches
@@ -135,9 +143,9 @@ class MonitorResult(Reportable):
             "The distance is the share of rows that would have to change cell to match the fit. "
             f"A batch has drifted if that, or one column's, is above {self.tolerance:g} and beyond "
             f"chance (p at most {LEVEL:g}, by a permutation test); or if over {STRANGE:.0%} of its "
-            "rows hold a value for which the fit has no place.",
+            "rows hold a value outside the fitted bins.",
             "This reads no groups, so it cannot see the groups change behind rows that look the "
-            "same. Where groups are known, audit the outcomes too: `audit --period`.",
+            "same. Where groups are known, also audit the outcomes by period.",
             *self.remarks,
         ]
         if self.fitted_selected is not None:
@@ -188,7 +196,8 @@ class _Fit:
     def of(cls, model: Any) -> "_Fit":
         if isinstance(model, RepairMap):  # a last cell is for the rows that have no line
             codes = np.vstack([model.sources, np.full(len(model.grid.names), UNSEEN)]) - UNSEEN
-            return cls(model, model.grid.names, np.append(model.source_counts, 0), codes)
+            light = replace(model, moves=np.zeros((0, 0)))  # the plan need not travel to workers
+            return cls(light, model.grid.names, np.append(model.source_counts, 0), codes)
         if isinstance(model, DecisionRule):
             known = np.vstack([model.layout.known, np.full(len(model.using), UNSEEN)]) - UNSEEN
             combination, score = np.divmod(np.arange(len(model.fitted)), model.layout.shape[1])
