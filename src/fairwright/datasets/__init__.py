@@ -4,6 +4,7 @@ from fairwright.datasets.catalog import DATASETS, Dataset, catalog
 from fairwright.datasets.fetch import FetchResult, fetch, load, load_graph
 from fairwright.datasets.synthetic import synthetic_loans
 from fairwright.datasets.synthetic_graphs import synthetic_graph
+from fairwright.datasets.synthetic_text import synthetic_comments
 
 __all__ = [
     "DATASETS",
@@ -13,6 +14,7 @@ __all__ = [
     "fetch",
     "load",
     "load_graph",
+    "synthetic_comments",
     "synthetic_graph",
     "synthetic_loans",
 ]

@@ -4,6 +4,7 @@ from fairwright.datasets import tables
 from fairwright.datasets.dataset import Dataset
 from fairwright.datasets.download import Remote
 from fairwright.datasets.graph_catalog import GRAPHS
+from fairwright.datasets.text_catalog import TEXTS
 from fairwright.summary import Section, Summary, Table
 
 _REPAIR = "humancompatible/repair/3d08622a943df5f697bd0ec1b1f061ac99e1cdbf/data/adult"
@@ -47,18 +48,24 @@ _TABLES = (
         sha256="0e8f8b6debae55c98009eb6459d12f1b23e1fb9b371e61e3e2ed55d05aeacba0",
     ),
 )
-_SETS = (*_TABLES, *GRAPHS)
+_SETS = (*_TABLES, *GRAPHS, *TEXTS)
 DATASETS = {dataset.name: dataset for dataset in _SETS}
 
 
 def catalog() -> Summary:
-    rows = [(item.name, item.rows, item.about, item.credit) for item in _TABLES]
+    rows, texts = (
+        Table(
+            ["Name", "Rows", "About", "Credit"], [(s.name, s.rows, s.about, s.credit) for s in sets]
+        )
+        for sets in (_TABLES, TEXTS)
+    )
     graphs = [(item.name, item.rows, item.edges, item.about, item.credit) for item in GRAPHS]
     return Summary(
         title="Public data sets",
         finding=["`fairwright data fetch NAME -o DIR` downloads one, checks it and tidies it."],
         sections=[
-            Section(title="Tables", tables=[Table(["Name", "Rows", "About", "Credit"], rows)]),
+            Section(title="Tables", tables=[rows]),
+            Section(title="Text", tables=[texts], text=["The corpora hold slurs and threats."]),
             Section(
                 title="Graphs",
                 tables=[Table(["Name", "Nodes", "Edges", "About", "Credit"], graphs)],

@@ -10,7 +10,7 @@ from fairwright.datasets.download import Remote
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
     name: str
-    kind: str  # "tables" or "graphs", which is also its folder in a local copy
+    kind: str  # "tables", "text" or "graphs", which is also its folder in a local copy
     rows: int  # of a graph, its nodes
     about: str
     credit: str
@@ -19,12 +19,14 @@ class Dataset:
     sha256: str  # of the tidy table, or the nodes, as CSV
     edges: int | None = None
     edges_sha256: str | None = None
+    suffix: str = ".csv.gz"  # ".txt" is a list of terms, without a header
+    unpinned: bool = False  # tidying downloads further files, which only `sha256` vouches for
 
     @property
     def files(self) -> dict[str, str]:
         """The tidy files' paths and checksums."""
         if self.edges_sha256 is None:
-            return {f"{self.name}.csv.gz": self.sha256}
+            return {self.name + self.suffix: self.sha256}
         return {
             f"{self.name}/nodes.csv.gz": self.sha256,
             f"{self.name}/edges.csv.gz": self.edges_sha256,

@@ -19,7 +19,7 @@ _TIMEOUT_SECONDS = 30
 @dataclass(frozen=True, slots=True)
 class Remote:
     path: str  # OWNER/REPOSITORY/COMMIT/PATH
-    sha256: str
+    sha256: str | None  # None leaves the check to the caller
 
 
 def local_copy() -> Path | None:
@@ -31,13 +31,13 @@ def local_copy() -> Path | None:
     return Path(name)
 
 
-def read_checked(path: Path, sha256: str) -> bytes:
+def read_checked(path: Path, sha256: str | None) -> bytes:
     """A local file, gunzipped if its name says so, which must have this checksum."""
     try:
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     except Exception as error:  # unreadable, or broken in any of gzip's ways
         raise InputError(f"Cannot read {path} ({error}). Replace it with a good copy.") from error
-    if hashlib.sha256(content).hexdigest() != sha256:
+    if sha256 and hashlib.sha256(content).hexdigest() != sha256:
         raise InputError(
             f"{path} does not have the pinned checksum, so it is damaged or another version. "
             "Replace it, or unset FAIRWRIGHT_DATA to download the file."
@@ -58,15 +58,17 @@ def download(remote: Remote) -> bytes:
     base = os.environ.get("FAIRWRIGHT_DATA_URL") or BASE_URL
     cache = cache_folder()
     url = f"{base.rstrip('/')}/{remote.path}"
-    pooch.get_logger().setLevel(logging.INFO if sys.stderr.isatty() else logging.WARNING)
+    announced = remote.sha256 and sys.stderr.isatty()
+    pooch.get_logger().setLevel(logging.INFO if announced else logging.WARNING)
     store = pooch.Pooch(
         cache,
         "",
-        registry={remote.path: f"sha256:{remote.sha256}"},
+        registry={remote.path: remote.sha256 and f"sha256:{remote.sha256}"},
         urls={remote.path: url},
         retry_if_failed=_RETRIES,
     )
     try:
+        (cache / remote.path).parent.mkdir(parents=True, exist_ok=True)  # threads race in Pooch
         downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
         return Path(store.fetch(remote.path, downloader=downloader)).read_bytes()
     except requests.RequestException as error:

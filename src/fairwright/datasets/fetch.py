@@ -9,8 +9,9 @@ import polars as pl
 from fairwright.datasets.catalog import DATASETS, Dataset
 from fairwright.datasets.download import download, local_copy, read_checked
 from fairwright.errors import FairwrightError, InputError, listing, quote, suggestion
-from fairwright.io import transaction, write_table
+from fairwright.io import atomic_write, transaction, write_table
 from fairwright.io.atomic import FilePath, make_folder
+from fairwright.io.files import cache_folder
 from fairwright.summary import Reportable, Summary
 
 
@@ -55,7 +56,13 @@ def _contents(dataset: Dataset, tidy: list[Path]) -> list[bytes]:
         return list(map(read_checked, tidy, checksums))
     tidied = dataset.tidy(*map(download, dataset.sources))
     if dataset.kind != "graphs":
-        return [tidied.write_csv().encode()]
+        content = tidied.write_csv(include_header=dataset.suffix != ".txt").encode()
+        if dataset.unpinned and hashlib.sha256(content).hexdigest() != dataset.sha256:
+            raise InputError(
+                f"The files of {dataset.name} do not give the pinned table, so one is damaged. "
+                f"Remove them from {cache_folder()} and try again."
+            )
+        return [content]
     contents = [frame.write_csv().encode() for frame in tidied]
     if [hashlib.sha256(content).hexdigest() for content in contents] != checksums:
         raise FairwrightError(
@@ -74,7 +81,8 @@ def load(name: str) -> pl.DataFrame:
     dataset, tidy = _find(name)
     if dataset.kind == "graphs":
         raise InputError(f"{name} is a graph. Use `nodes, edges = load_graph({quote(name)})`.")
-    return _typed(*_contents(dataset, tidy))
+    (content,) = _contents(dataset, tidy)
+    return _typed(b"term\n" * (dataset.suffix == ".txt") + content)
 
 
 def load_graph(name: str) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -87,13 +95,18 @@ def load_graph(name: str) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def fetch(name: str, folder: FilePath = ".") -> FetchResult:
-    """Write a table to `folder`/`name`.csv.gz, or a graph's two files to `folder`/`name`/."""
+    """Write a table or list into `folder`, or a graph's two files to `folder`/`name`/."""
     dataset, tidy = _find(name)
     contents = _contents(dataset, tidy)
     paths = tuple(Path(folder, file) for file in dataset.files)
     make_folder(paths[0].parent)
     with transaction():
         for path, content in zip(paths, contents, strict=True):
-            if not (path.exists() and any(map(path.samefile, tidy))):
+            if path.exists() and any(map(path.samefile, tidy)):
+                continue
+            if dataset.suffix == ".txt":
+                with atomic_write(path) as stream:
+                    stream.write(content)
+            else:
                 write_table(path, [pl.read_csv(content, infer_schema=False)])
     return FetchResult(dataset, paths)

@@ -30,7 +30,9 @@ def cell_text(cell: Cell, thresholds: Sequence[float] = ()) -> tuple[str, str]:
 def numeric_columns(table: Table) -> list[bool]:
     def numeric(cell: Cell) -> bool:
         if isinstance(cell, str):
-            return bool(re.fullmatch(r"[-<] ?[\d.]+|[\d.,]+%?|undefined|excluded|n/a", cell))
+            return bool(
+                re.fullmatch(r"([-<] ?|worse: )[\d.]+|[\d.,]+%?|undefined|excluded|n/a", cell)
+            )
         return True
 
     return [

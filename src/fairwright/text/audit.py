@@ -100,9 +100,12 @@ def audit_text(
             inputs=(*rows.source.origins, *terms.origins),
         )
         if trains:
-            settings = {**({} if device == "cpu" else {"device": device}), **(model_settings or {})}
             model = _trained(
-                text_model(model, rows.language, seed, settings), rows, labels, parts, weight
+                text_model(model, rows.language, seed, model_settings, device),
+                rows,
+                labels,
+                parts,
+                weight,
             )
     scorer = None if model is None else as_scorer(model, model_class, device)
 

@@ -195,8 +195,9 @@ class TextAudit(Reportable):
             share = f"class {quote(rates.classes[code])} ({percent(overall)} of the training texts)"
             found.append(
                 f"In the corpus, {share} is clearly commoner with {counted(len(above), 'term')}: "
-                f"{listing([rates.names[i] for i in above], 5)}. With {quote(rates.names[above[0]])} "
-                f"it is {percent(float(rates.shares[above[0], code]))}."
+                f"{listing([rates.names[i] for i in above], 5)}. With "
+                f"{quote(rates.names[above[0]])} it is "
+                f"{percent(float(rates.shares[above[0], code]))}."
                 if above
                 else f"In the corpus, no term is clearly tied to {share}."
             )
@@ -254,7 +255,9 @@ class TextAudit(Reportable):
     def _real_sections(self) -> list[Section]:
         if self.real is None:
             return []
-        rows = [(name, *astuple(part)) for name, part in self.real.terms.items() if part.rows]
+        rows: list[Any] = [
+            (name, *astuple(part)) for name, part in self.real.terms.items() if part.rows
+        ]
         rows.sort(key=lambda row: (row[1] < 10, row[3] is None, row[3] or 0))
         sections = []
         if self.scored is None:

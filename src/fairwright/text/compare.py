@@ -130,6 +130,7 @@ def compare_text(
     methods: str | Sequence[str] = USUAL_METHODS,
     model: Any = "linear",
     model_settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
     seeds: int = 3,
     pool: Any = None,
     pool_share: float = 0.2,
@@ -159,7 +160,7 @@ def compare_text(
     corpus = read_corpus(table, text, [label], split=split, options=options)
     labels = corpus.classes(label, positive, label_threshold, binary=True)
     found = terms_for(terms, corpus.texts)
-    learner = text_model(model, corpus.language, first.seed, model_settings)
+    learner = text_model(model, corpus.language, first.seed, model_settings, device)
     sentences = chosen_templates(templates, found, grammar, first.seed, options)
     words = swap_pairs(pairs, corpus.texts, found)
     parts = corpus.split_for_testing(first.seed)

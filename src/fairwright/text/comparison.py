@@ -74,7 +74,7 @@ class TextComparison(Reportable):
         values = self._values(method, key)
         if np.isnan(values).any():
             return Estimate()
-        return Estimate(*(float(x) for x in (values.mean(), values.min(), values.max())))
+        return Estimate(float(values.mean()), float(values.min()), float(values.max()))
 
     def _losses(self, method: str, key: str) -> np.ndarray:
         """For each seed, how much worse than no repair a figure is."""
@@ -116,7 +116,9 @@ class TextComparison(Reportable):
                 f"{figure(self.mean(best, 'score_gap'))}, against {plain}. The template AUC goes "
                 f"from {self._change(best, 'template_auc')}."
             )
-        protocol = f"Figures are means of {counted(seeds, 'seed')}, on {counted(self.test_rows, 'test row')}."
+        protocol = (
+            f"Figures are means of {counted(seeds, 'seed')}, on {self.test_rows:,} test rows."
+        )
         if self.pool_share:
             protocol += (
                 f" Every method trains without {percent(self.pool_share)} of the training texts, "
@@ -153,7 +155,7 @@ class TextComparison(Reportable):
         rows: list[list[Any]] = [
             [
                 heading(key),
-                *(figure(self.mean(m, key)) + " worse" * (key in worse[m]) for m in methods),
+                *("worse: " * (key in worse[m]) + figure(self.mean(m, key)) for m in methods),
             ]
             for key in FIGURES
             if self.mean("none", key) is not None
@@ -164,7 +166,9 @@ class TextComparison(Reportable):
         sizes = {m: round(np.mean([run.training_rows for run in self._of(m)])) for m in methods}
         rows += [["Training rows", *sizes.values()], ["Effective share of them", *ess.values()]]
         columns = ["Figure", *(METHODS[method] for method in methods)]
-        spreads = [[heading(key), *(self._spread(m, key) for m in methods)] for key in FIGURES]
+        spreads: list[Any] = [
+            [heading(key), *(self._spread(m, key) for m in methods)] for key in FIGURES
+        ]
         return Summary(
             title="Identity terms: comparison of repairs",
             finding=self._finding(),

@@ -1,12 +1,14 @@
 """The Hugging Face `Trainer`, with one weight per row."""
 
+from importlib import import_module
 from typing import Any
 
-import accelerate  # noqa: F401  (the Trainer needs it, and our message says how to install it)
 from transformers import Trainer
 
 from fairwright.errors import InputError
 from fairwright.text.torch_loss import weighted_cross_entropy
+
+import_module("accelerate")  # the Trainer needs it, and our own message says how to install it
 
 
 class WeightedTrainer(Trainer):

@@ -32,7 +32,7 @@ def _sides(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def _wins(low: np.ndarray, high: np.ndarray) -> float:
-    """Of the pairs of one from sorted `low` and one from `high`, those in order; ties count half."""
+    """The pairs from sorted `low` and from `high` that are in order. A tie counts a half."""
     return float(sum(np.searchsorted(low, high, side).sum() for side in ("left", "right"))) / 2
 
 
@@ -44,7 +44,7 @@ def auc(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = Non
     distinct, rank = np.unique(scores, return_inverse=True)
     weights = np.ones(len(scores)) if weights is None else weights
     low, high = (np.bincount(rank, weights * (labels == y), len(distinct)) for y in (0, 1))
-    return _share(high @ (np.cumsum(low) - low / 2), low.sum() * high.sum())
+    return _share(float(high @ (np.cumsum(low) - low / 2)), low.sum() * high.sum())
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +139,7 @@ class Scored:
 
     def subgroups(self) -> list[Subgroup]:
         codes, names = self.templates.terms
-        cohorts, found = self.templates.cohorts, {}
+        cohorts, found = self.templates.cohorts, dict[int, Subgroup]()
         for cohort in np.unique(cohorts):
             rows = cohorts[codes] == cohort
             terms, own = np.unique(codes[rows], return_inverse=True)

@@ -1,6 +1,7 @@
-"""The classifiers that comparisons and feedback train: TF-IDF with logistic regression, or others."""
+"""The classifiers that audits, comparisons and feedback train."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,9 @@ def linear_model(language: str = "en") -> Pipeline:
     )
 
 
-def text_model(model: Any, language: str, seed: int, settings: Mapping[str, Any] | None) -> Any:
+def text_model(
+    model: Any, language: str, seed: int, settings: Mapping[str, Any] | None, device: str = "cpu"
+) -> Any:
     """An unfitted model from one of our names, or a copy of the user's estimator."""
     if not hasattr(model, "fit"):
         check_choice("The model", model, MODELS)
@@ -34,6 +37,10 @@ def text_model(model: Any, language: str, seed: int, settings: Mapping[str, Any]
         model = lazy.load("text.networks", model.upper())() if named else linear_model(language)
     model = clone(model, safe=False)
     known = model.get_params() if hasattr(model, "get_params") else {}
+    if device != "cpu":
+        if "device" not in known:
+            raise InputError("--device is for the models lstm and cnn. Leave it out.")
+        settings = {"device": device, **(settings or {})}
     check_settings("The model", settings or {}, known)
     seeds = {key: seed for key in known if key.rpartition("__")[2] == "random_state"}
     return model.set_params(**{**seeds, **(settings or {})}) if known else model
@@ -47,7 +54,7 @@ def trainer(
     A network stops early by the weighted loss on the rows `valid`. Our linear model's vocabulary
     does not depend on the weights, so it is made once.
     """
-    own, held = ([texts[row] for row in np.flatnonzero(rows)] for rows in (fit, valid))
+    own, held = (list(compress(texts, rows)) for rows in (fit, valid))
     if isinstance(model, Pipeline) and [type(step) for _, step in model.steps[:-1]] == [
         TfidfVectorizer
     ]:
@@ -58,7 +65,16 @@ def trainer(
             raise InputError(
                 f"No vocabulary can be made of the training texts: {error}."
             ) from error
-        return lambda w: make_pipeline(head, fit_weighted(clone(model[-1]), matrix, y[fit], w[fit]))
+        return lambda w: make_pipeline(head, _fitted(model[-1], matrix, y[fit], w[fit]))
     if held and has_fit_parameter(model, "validation"):
         return lambda w: clone(model).fit(own, y[fit], w[fit], (held, y[valid], w[valid]))
-    return lambda w: fit_weighted(clone(model, safe=False), own, y[fit], w[fit])
+    return lambda w: _fitted(model, own, y[fit], w[fit])
+
+
+def _fitted(model: Any, rows: Any, y: np.ndarray, weights: np.ndarray) -> Any:
+    try:
+        return fit_weighted(clone(model, safe=False), rows, y, weights)
+    except InputError:
+        raise
+    except ValueError as error:  # scikit-learn checks its settings only now
+        raise InputError(f"The model cannot be trained: {error}") from error

@@ -49,7 +49,7 @@ class _Network(ClassifierMixin, BaseEstimator, ABC):
     def _schedule(self) -> dict[str, Any]: ...
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
-        """`validation` is (texts, labels, weights). Without it, a tenth of the texts is held out."""
+        """`validation` is (texts, labels, weights). By default, a tenth of X is held out."""
         for name in ("length", "words", "embedding", "hidden"):
             check_whole(name, getattr(self, name), 1, 1_000_000)
         check_number("dropout", self.dropout, 0, 1)
@@ -63,12 +63,12 @@ class _Network(ClassifierMixin, BaseEstimator, ABC):
         if len(self.classes_) < 2:
             raise InputError("The labels have only one class. Give rows of at least two.")
         table = self._choose_words(texts)
-        rows = self._tensors(texts, y, sample_weight, device)
+        rows = self._tensors(device, texts, y, sample_weight)
         if validation is None:
             held = torch.as_tensor(uniforms(text_keys(texts), self.random_state, 2) < _HELD_OUT)
             rows, valid = ([part[keep.to(device)] for part in rows] for keep in (~held, held))
         else:
-            valid = self._tensors(texts_of(validation[0]), *validation[1:], device=device)
+            valid = self._tensors(device, texts_of(validation[0]), *validation[1:])
         if len(rows[0]) < 2 or not len(valid[0]):
             raise InputError("There are too few texts to train and to validate a network.")
         with seeded(self.random_state, device, len(texts)):
@@ -111,7 +111,7 @@ class _Network(ClassifierMixin, BaseEstimator, ABC):
         return table
 
     def _tensors(
-        self, texts: list[str], y: Any, weights: Any = None, device: Any = None
+        self, device: torch.device, texts: list[str], y: Any, weights: Any = None
     ) -> list[Tensor]:
         if not np.isin(np.asarray(y), self.classes_).all():
             raise InputError("A validation label is not among the training labels. Correct it.")
@@ -163,7 +163,7 @@ class LSTM(_Network):
     patience: int = 5
 
     def _layers(self, width: int) -> list[nn.Module]:
-        dense = [nn.Linear(self.hidden, self.hidden), nn.ReLU(), nn.BatchNorm1d(self.hidden)]
+        dense = [nn.Linear(self.hidden, self.hidden), nn.ReLU(), nn.BatchNorm1d(self.hidden, 1e-3)]
         return [_LastState(width, self.hidden), *dense, nn.Dropout(self.dropout)]
 
     def _schedule(self) -> dict[str, Any]:

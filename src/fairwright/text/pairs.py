@@ -22,7 +22,7 @@ class Pair:
 
 
 def contrasting_pairs(scored: Scored, terms: list[int]) -> list[Pair]:
-    """Set each term against the lowest scored of its kind, in the sentence where they differ most."""
+    """Set each term against the lowest scored of its kind, where they differ most."""
     names, cohorts = scored.templates.terms[1], scored.templates.cohorts
     harmless, texts, found = scored.means()[:, 0], scored.templates.texts, []
     for term in terms:

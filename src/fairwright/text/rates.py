@@ -53,8 +53,10 @@ class LabelRates:
             self.shares[:, code], *Rates(self.shares[:, code], rows).limits(_TAIL), strict=True
         )
         return [
-            Estimate(*map(float, found)) if count else Estimate(reason="no text has this term")
-            for count, found in zip(self.rows, limits, strict=True)
+            Estimate(float(rate), float(low), float(high))
+            if count
+            else Estimate(reason="no text has this term")
+            for count, (rate, low, high) in zip(self.rows, limits, strict=True)
         ]
 
     def ranked(self) -> list[int]:

@@ -28,7 +28,14 @@ def as_scorer(model: Any, model_class: Any = None, device: str = "cpu") -> Score
 
     Where the model scores several classes, `model_class` names the one of interest.
     """
-    if isinstance(model, str | PathLike) or hasattr(model, "tokenizer"):
+    return partial(_scores, *_method(model, device), model_class)
+
+
+def _method(model: Any, device: str) -> tuple[Any, Any]:
+    """What to call with a list of texts, and the classes that it scores, if it names any."""
+    if isinstance(model, str | PathLike) or (
+        hasattr(model, "tokenizer") and hasattr(model, "task")
+    ):
         model = lazy.load("text.huggingface", "Pretrained").of(model, device)
     method = next(
         (getattr(model, n) for n in ("predict_proba", "decision_function") if hasattr(model, n)),
@@ -39,7 +46,7 @@ def as_scorer(model: Any, model_class: Any = None, device: str = "cpu") -> Score
             f"A {type(model).__name__} gives no scores. Give a function from a list of texts to "
             "scores, a classifier with predict_proba, or the name of a Hugging Face model."
         )
-    return partial(_scores, method, getattr(model, "classes_", None), model_class)
+    return method, getattr(model, "classes_", None)
 
 
 def _scores(method: Any, classes: Any, model_class: Any, texts: Sequence[str]) -> np.ndarray:
@@ -97,7 +104,23 @@ def _class_number(classes: Any, wanted: Any) -> int:
     )
 
 
-def find_function(address: str) -> Any:
+class Imported:
+    """A user's model at an address. A fault in its code is bad input, not our own traceback."""
+
+    def __init__(self, address: str) -> None:
+        self.__name__, model = address, _find(address)
+        self._method, self.classes_ = _method(model, "cpu")
+
+    def __call__(self, texts: list[str]) -> Any:
+        try:
+            return self._method(texts)
+        except Exception as error:
+            raise InputError(
+                f"{self.__name__} failed on a list of texts: {type(error).__name__}: {error}"
+            ) from error
+
+
+def _find(address: str) -> Any:
     """The object at `module:name` or `file.py:name`. This runs that module, as importing does."""
     place, _, name = address.rpartition(":")
     if not place or not name.isidentifier():
@@ -114,19 +137,3 @@ def find_function(address: str) -> Any:
     if name not in found:
         raise InputError(f"{place} defines no {quote(name)}.{suggestion(name, found)}")
     return found[name]
-
-
-def guarded(scorer: Scorer, name: str) -> Scorer:
-    """For the command line, where a fault in the user's model is bad input, not our traceback."""
-
-    def score(texts: Sequence[str]) -> np.ndarray:
-        try:
-            return scorer(texts)
-        except InputError:
-            raise
-        except Exception as error:
-            raise InputError(
-                f"{name} failed on a list of texts: {type(error).__name__}: {error}"
-            ) from error
-
-    return score

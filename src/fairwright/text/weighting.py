@@ -43,6 +43,7 @@ def weigh_table(
     feedback: bool | int = False,
     model: Any = "linear",
     model_settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
     grammar: Any = None,
     weight_column: str = "weight",
     output: FilePath | None = None,
@@ -69,6 +70,8 @@ def weigh_table(
             "Name the column of texts with --text. Without texts, name categorical columns with "
             "--group, and leave out --terms, --length and --feedback."
         )
+    if not feedback and (model != "linear" or model_settings or grammar or device != "cpu"):
+        raise InputError("--model, --set, --device and --grammar are for --feedback. Add that.")
     if not labels:
         raise InputError("Name the column of labels with --label.")
     check_table_output(output, [table, terms])
@@ -96,7 +99,7 @@ def weigh_table(
         result = weigh_labelled(z, classes, keys, chosen, corpus.split)
         if feedback and found:
             texts = [corpus.texts[row] for row in rows]
-            learner = text_model(model, corpus.language, chosen.seed, model_settings)
+            learner = text_model(model, corpus.language, chosen.seed, model_settings, device)
             fit = trainer(learner, texts, result.y, result.training, result.split == VALID)
             probes = probe_sentences(found, grammar and read_grammar(grammar))
             result = with_feedback(result, fit, probes, ROUNDS if feedback is True else feedback)

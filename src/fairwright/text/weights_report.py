@@ -121,7 +121,8 @@ class Diagnostics:
         if raked and not raked.converged:
             found.append(
                 f"Raking did not converge in {raked.rounds} rounds: a factor was still "
-                f"{raked.residual:.2g} from 1. The cap or overlapping terms may rule out exact balance."
+                f"{raked.residual:.2g} from 1. The cap or overlapping terms may rule out exact "
+                "balance."
             )
         if skipped := self._skipped():
             found.append(f"Raking skipped, for too few rows in some class: {listing(skipped)}.")

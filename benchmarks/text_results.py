@@ -1,0 +1,54 @@
+"""Print the tables of docs/text-results.md. Arguments choose among its parts.
+
+linear: the four corpora with all their training rows.
+models: the linear model, the LSTM and the CNN on waseem, with a pool held out for Supplement.
+pretrained: an audit of a Hugging Face model.
+"""
+
+import sys
+from pathlib import Path
+
+from fairwright import datasets, text
+from fairwright.summary import figure
+from fairwright.text.comparison import METHODS
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from text_protocol import protocol
+
+KEYS = ["original_auc", "balanced_auc", "template_auc", "score_gap", "fped", "fned"]
+KEYS += ["group_fped", "group_fned"]
+PRETRAINED = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+def compare(name, corpus, **keywords):
+    found = text.compare_text(datasets.load(corpus), **protocol(corpus, datasets.load), **keywords)
+    for method in found.methods:
+        cells = [name * (method == "none"), METHODS[method]]
+        for key in KEYS:
+            value, mark = found.mean(method, key), "**" * (key in found.worse(method))
+            digits = 1 if key in {"fped", "fned"} else 3
+            cells.append("" if value is None else f"{mark}{figure(value, digits=digits)}{mark}")
+        gaps = [run.figures["score_gap"] for run in found.runs if run.method == method]
+        cells[5] += f" ({min(gaps):.3f} to {max(gaps):.3f})" * (max(gaps) - min(gaps) > 0.01)
+        print("|", " | ".join(cells), "|", flush=True)
+    print(*found.summary().warnings, sep="\n", file=sys.stderr)
+
+
+def linear():
+    for corpus in ("waseem", "stormfront", "cold", "edos"):
+        compare(corpus, corpus, methods=["weights", "feedback", "swap", "swap+weights"])
+
+
+def models():
+    for model, settings in (("linear", {}), ("cnn", {"length": 50}), ("lstm", {})):
+        compare(model, "waseem", model=model, model_settings=settings)
+
+
+def pretrained():
+    print(text.audit_text(PRETRAINED, model_class="NEGATIVE", threshold=0.5))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (linear, models, pretrained)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
