@@ -1,6 +1,6 @@
 """Print the tables of docs/decisions.md and docs/choosing.md.
 
-    python benchmarks/decision_results.py adult | peers | guarantee | refusals | choosing
+    python benchmarks/decision_results.py adult | peers | guarantee | refusals | choosing | penalty
 
 Everything is seeded, and no setting is chosen on the rows that it is measured on.
 """
@@ -10,7 +10,6 @@ import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from graph_results import table
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from fairwright import FairwrightWarning, compare_table, datasets, decisions
+from fairwright.data.column import Column
 from fairwright.data.splits import stratified_split
 from fairwright.summary import figure, percent
 from fairwright.table import population_stats
@@ -29,9 +29,10 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from decision_helpers import Population, fitted, invented
 
 RATIO, SAMPLES = 0.8, 1_000
-SPLITS, RETRAINED = 40, 10  # a reduction trains dozens of models, so it gets the first few splits
+SPLITS, RETRAINED = 30, 6  # a reduction trains dozens of models, so it gets the first few splits
 HIDDEN = ("id", "sex", "race", "fnlwgt", "income", "split")
 FIVE = [0.4, 0.25, 0.2, 0.1, 0.05], [0, -0.1, -0.8, -0.5, -1.2]
+FOUR = [0.45, 0.3, 0.2, 0.05], [0, -0.2, -0.7, -1.1]
 THREE = [0.6, 0.3, 0.1], [0, -0.5, -1]
 
 
@@ -142,30 +143,17 @@ def peers() -> str:
 
 
 def scenarios() -> Iterator[tuple[str, Population, int, dict]]:
-    held = everyone(scored(own_split() == 0)[0].filter(pl.col("split") != "train"))
-    proxy = {"using": "relationship"}
-    yield "Adult, `relationship`", held, 12_000, proxy
-    yield "Adult, `occupation`", held, 12_000, {"using": "occupation"}
-    yield "Adult, `sex`", held, 12_000, {"using": "group"}
-    yield "Adult, `relationship`, 20% of places", held, 12_000, {**proxy, "share": 0.2}
-    yield (
-        "Adult, `relationship`, equalised odds",
-        held,
-        48_000,
-        {**proxy, "criterion": "equalized-odds"},
-    )
+    held = scored(own_split() == 0)[0].filter(pl.col("split") != "train")
+    held = everyone(held.drop("split"))
+    yield "Adult by sex, `relationship`", held, 12_000, {"using": "relationship"}
     yield "2 groups, one of 5%", invented([0.95, 0.05], [0, -0.9]), 6_000, {}
-    yield "2 groups, the one ahead of 4%", invented([0.96, 0.04], [-0.6, 0.2]), 8_000, {}
-    yield "2 groups, a small sample", invented([0.6, 0.4], [0.5, -0.5]), 600, {}
     yield "3 groups, one of 10%", invented(*THREE), 12_000, {}
-    yield (
-        "3 groups, equal opportunity",
-        invented(*THREE),
-        20_000,
-        {"criterion": "equal-opportunity"},
-    )
-    yield "4 groups, one of 5%", invented([0.45, 0.3, 0.2, 0.05], [0, -0.2, -0.7, -1.1]), 20_000, {}
+    yield "4 groups, one of 5%", invented(*FOUR), 20_000, {}
     yield "5 groups, one of 5%", invented(*FIVE), 25_000, {}
+    odds = {"criterion": "equalized-odds"}
+    yield "2 groups, equalised odds", invented([0.6, 0.4], [0.3, -0.7]), 12_000, odds
+    yield "Adult by sex, `occupation`", held, 12_000, {"using": "occupation"}
+    yield "2 groups, few people", invented([0.6, 0.4], [0.5, -0.5]), 600, {}
 
 
 def guarantee() -> str:
@@ -177,7 +165,7 @@ def guarantee() -> str:
             if result.rule:
                 chances = population.chances(result.rule)
                 found.append((population.ratio(chances, key), population.accuracy(chances)))
-                untested.append(population.ratio(population.chances(exact(result)), key))
+                untested.append(population.ratio(exact(result, population), key))
         ratios, accuracies = np.array(found).T
         plain = (population.kinds["score"] >= 0.5).to_numpy()
         rows.append(
@@ -204,12 +192,13 @@ def guarantee() -> str:
     return table("The guarantee", columns, rows)
 
 
-def exact(result: decisions.RuleResult) -> decisions.DecisionRule:
+def exact(result: decisions.RuleResult, population: Population) -> np.ndarray:
     """The plain alternative: the weakest candidate that reaches the ratio in the whole sample."""
     candidates, people = result.candidates, result.counts.cells()[1].sum(axis=0)
     ratios = np.nan_to_num(candidates.criterion.ratio_of(candidates.moments(people).mean))
     chosen = np.minimum(ratios, RATIO).argmax()
-    return replace(result.rule, chances=candidates.path.chances[chosen])
+    columns = [Column(name, population.kinds[name]) for name in result.rule.columns]
+    return candidates.path.flat[chosen, result.rule.locate(columns)]
 
 
 def refusals() -> str:
@@ -218,10 +207,9 @@ def refusals() -> str:
     for name, population, size, settings in (
         ("Adult, `relationship`", held, 800, {"using": "relationship"}),
         ("3 groups, one of 10%", invented(*THREE), 2_000, {}),
-        ("5 groups, one of 5%", invented(*FIVE), 6_000, {}),
     ):
         best, missed, needed, enough = [], [], [], []
-        for seed in range(300):
+        for seed in range(150):
             result = fitted(population.sample(size, seed), **settings)
             if result.best_ratio:
                 rule = decisions.repair(result.counts, min_ratio=result.best_ratio).rule
@@ -249,11 +237,7 @@ def choosing() -> str:
     rows, features = adult()
     people, lines = features.with_columns(rows["group"], rows["label"]), []
     codes = [name for name, dtype in features.schema.items() if dtype == pl.UInt32]
-    for columns in (
-        ["age", "hours-per-week"],
-        ["relationship"],
-        ["relationship", "marital-status"],
-    ):
+    for columns in (["age", "hours-per-week"], ["relationship", "marital-status"]):
         methods = compare_table(
             people,
             group="group",
@@ -262,6 +246,7 @@ def choosing() -> str:
             columns=columns,
             categorical=codes,
             using=["relationship"],
+            splits=3,
         ).methods
         shown = {
             f"Feature repair of {', '.join(columns)}": "repair",
@@ -278,12 +263,13 @@ def choosing() -> str:
             [name, *(figure(methods[key].mean(x)) for x in ("impact_ratio", "micro_f1"))]
             for name, key in shown.items()
         ]
-    heads = ["Method", "Impact ratio", "Accuracy"]
-    return table("Gradient boosting", heads, lines) + table(
-        "The penalty",
-        ["Model reads", "Strength", "Gap in scores", "Gap by the table", *heads[1:]],
-        penalised(),
-    )
+    return table("Gradient boosting", ["Method", "Impact ratio", "Accuracy"], lines)
+
+
+def penalty() -> str:
+    gaps = ["Gap in mean scores", "The table's estimate of it"]
+    heads = ["Model reads", "Strength", *gaps, "Impact ratio", "Accuracy"]
+    return table("The penalty", heads, penalised())
 
 
 def penalised() -> Iterator[list[str]]:
@@ -294,7 +280,7 @@ def penalised() -> Iterator[list[str]]:
     (rows, features), split = adult(), own_split()
     columns = ["relationship", "education"]
     coded = features.with_columns(
-        pl.col(pl.Int64).qcut(8, allow_duplicates=True).to_physical(), group=rows["group"]
+        pl.col(pl.Int64).rank("min") * 8 // (pl.len() + 1), group=rows["group"]
     )
     stats = population_stats(
         coded.filter(split == 1), group="group", columns=columns, categorical=columns
@@ -334,6 +320,7 @@ if __name__ == "__main__":
         "guarantee": guarantee,
         "refusals": refusals,
         "choosing": choosing,
+        "penalty": penalty,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)

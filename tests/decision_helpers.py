@@ -1,6 +1,7 @@
 """Populations whose every rate is known exactly, for the tests and benchmarks of decision rules."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,10 @@ class Population:
 
     kinds: pl.DataFrame
     weights: np.ndarray
+
+    @cached_property
+    def member(self):
+        return self.kinds["group"].rank("dense").to_numpy() - 1
 
     def sample(self, size, seed):
         rng = np.random.default_rng(seed)
@@ -31,10 +36,9 @@ class Population:
             "equal-false-positives": [1 - label],
             "equalized-odds": [label, 1 - label],
         }[criterion]
-        member = self.kinds["group"].rank("dense").to_numpy() - 1
         rates = [
-            np.bincount(member, self.weights * part * chances)
-            / np.bincount(member, self.weights * part)
+            np.bincount(self.member, self.weights * part * chances)
+            / np.bincount(self.member, self.weights * part)
             for part in among
         ]
         return min(own.min() / own.max() for own in rates)

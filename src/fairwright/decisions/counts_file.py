@@ -38,7 +38,7 @@ _NEVER = 1e-9  # a chance so small that the counts cannot be what a random split
 def _heading(name: str, binned: bool) -> str:
     if binned:
         return name + _BINNED
-    taken = fold(name) in (*_OWN, *_SHARED) or name.endswith((_BINNED, _PLAIN))
+    taken = fold(name) in (*_OWN, *_SHARED) or name.lower().endswith((_BINNED, _PLAIN))
     return name + _PLAIN * taken
 
 
@@ -186,11 +186,11 @@ def _values(
         codes[:, number], labels = factorize(whole.frame[heading])
         texts.append([*map(unescape, labels), None])
         name = unescape(heading)
-        if name.endswith(_BINNED):
-            name = name.removesuffix(_BINNED)
+        if name.lower().endswith(_BINNED):
+            name = name[: -len(_BINNED)]
             binned[name] = _intervals(whole[heading], codes[:, number], labels)
-        else:
-            name = name.removesuffix(_PLAIN)
+        elif name.lower().endswith(_PLAIN):
+            name = name[: -len(_PLAIN)]
         names.append(name)
     distinct, index = unique_cells(codes)
     values = tuple(

@@ -14,7 +14,8 @@ PSEUDO_COUNTS = 10
 WIDTH = 0.02  # of the logistic, at a cut-off of one half
 FINEST = 4  # rules per solved one; those between are mixtures of their neighbours
 _SPACING = 0.05  # between the ratios that are solved for
-_PAST_PARITY = 1.3
+# Past parity. Weak columns overfit so much that a fitted lead of 1.3 may be a true ratio of 0.9.
+_LEADS = (1.05, 1.1, 1.15, 1.2, 1.3, 1.4, 1.55, 1.7)
 _RIDGE = 1e-3
 _SURE = 0.005  # a chance this near to 0 or 1 is not left to a draw
 
@@ -67,12 +68,7 @@ def fit_path(
     program = Program(mass, np.tile(merit.bins - level, values), lift, ridge, width, share)
 
     start = 1 - float(lag.max())
-    aims = np.concatenate(
-        [
-            np.linspace(start, 1, max(round((1 - start) / _SPACING), 1) + 1),
-            np.arange(1 + _SPACING, _PAST_PARITY + _SPACING / 2, _SPACING),
-        ]
-    )
+    aims = np.append(np.linspace(start, 1, max(round((1 - start) / _SPACING), 1) + 1), _LEADS)
     k, other = criterion.claims(groups)
     claims = np.arange(len(k))
     constraints = np.zeros((lift.shape[1], len(k) + 2 * (share is not None)))

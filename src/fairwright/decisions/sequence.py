@@ -96,7 +96,7 @@ def _options(centre: np.ndarray) -> Iterator[tuple[int, int, float]]:
     """Ends and splits, the simplest first. They close in on the rule with the most room."""
     last, roomiest = len(centre) - 1, int(centre.min(axis=1).argmax())
     for first in dict.fromkeys([0, *(max(roomiest - back, 0) for back in (4, 2, 1))]):
-        for end in dict.fromkeys([last, *(min(roomiest + on, last) for on in (4, 2, 1, 0))]):
+        for end in dict.fromkeys([last, *(min(roomiest + on, last) for on in (5, 3, 2, 1, 0))]):
             for split in _SPLITS:
                 yield first, end, split
 
