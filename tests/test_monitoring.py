@@ -115,7 +115,8 @@ def test_each_period_is_its_own_audit_and_a_change_shows(cli, people):
         date=pl.Series(
             [f"2024-{m:02d}-15" if m else None for m in np.array([1, 2, 4, 5, 0])[month]]
         ),
-        offer=pl.col("noise") < np.where((month == 3) & (people["group"][:6_000] == "c").to_numpy(), 0.1, 0.5),
+        offer=pl.col("noise")
+        < np.where((month == 3) & (people["group"][:6_000] == "c").to_numpy(), 0.1, 0.5),
     )
     rows.write_csv("rows.csv")
     arguments = ["--group", "group", "--decision", "offer", "--period", "date"]
@@ -191,3 +192,13 @@ def test_monitoring_a_rule_by_month(cli, batches):
     decided = fairwright.decisions.apply_rule(fairwright.load("rule.fw"), new[3_000:]).decided
     assert result.batches[1].selected == pytest.approx(decided["probability"].mean())
     assert "Drift in 1 of 2 batches" in str(result)
+
+
+def test_a_rule_with_many_rare_combinations_raises_no_false_alarm(people):
+    codes = np.random.default_rng(0).zipf(1.3, len(people)) % 3_000
+    rows = people.with_columns(shop=pl.Series([f"s{code}" for code in codes]))
+    roles = {"group": "group", "score": "noise", "cutoff": 0.5, "using": ["shop"]}
+    counts = fairwright.decisions.decision_stats(rows[:2_000], **roles)
+    rule = fairwright.decisions.repair(counts, min_ratio=0.3).rule
+    same, other = rows[2_000:6_000], rows[6_000:7_000].with_columns(shop=pl.col("id"))
+    assert [b.drifted for b in fairwright.monitor(rule, [same, other]).batches] == [False, True]

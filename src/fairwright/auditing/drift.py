@@ -10,6 +10,7 @@ from fairwright.data.cells import sum_rows
 from fairwright.data.population import chance_distance
 
 NEGLIGIBLE = 0.01  # typed shares are rounded, so a smaller distance says nothing
+_RARE = 8  # people expected in the fit, with which a combination is all but sure to be known
 _MOST_PEOPLE = 9e8  # NumPy deals out fewer than a billion
 
 
@@ -46,6 +47,21 @@ def drift(
         f"again, with {fix}."
     )
     return Mismatch(distance, warning if real else None)
+
+
+def join_rare(
+    counts: np.ndarray, fitted: np.ndarray, shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both flat counts, with the rare rows of `shape` added to its last, which is for unseen ones.
+
+    A fit that lists only what it saw holds too few unseen rows, and any batch would differ from it.
+    """
+    both = np.stack([counts.reshape(shape), fitted.reshape(shape)]).astype(float)
+    rare = both.sum(axis=(0, 2)) * fitted.sum() / both.sum() < _RARE
+    rare[-1] = False
+    both[:, -1] += both[:, rare].sum(axis=1)
+    both[:, rare] = 0
+    return both[0].ravel(), both[1].ravel()
 
 
 @dataclass(frozen=True, slots=True)

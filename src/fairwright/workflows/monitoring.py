@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairwright.auditing.drift import NEGLIGIBLE, Shift, shifts
+from fairwright.auditing.drift import NEGLIGIBLE, Shift, join_rare, shifts
 from fairwright.auditing.periods import Calendar, natural, read_periods
 from fairwright.auditing.sums import Coded, Sums
 from fairwright.auditing.words import MAX_CURVES, chance, few
@@ -142,8 +142,9 @@ class MonitorResult(Reportable):
         text = [
             "The distance is the share of rows that would have to change cell to match the fit. "
             f"A batch has drifted if that, or one column's, is above {self.tolerance:g} and beyond "
-            f"chance (p at most {LEVEL:g}, by a permutation test); or if over {STRANGE:.0%} of its "
-            "rows hold a value outside the fitted bins.",
+            f"chance (p at most {LEVEL:g}, by a permutation test)."
+            + f" So has one with over {STRANGE:.0%} of its rows outside the bins."
+            * (not rule),
             "This reads no groups, so it cannot see the groups change behind rows that look the "
             "same. Where groups are known, also audit the outcomes by period.",
             *self.remarks,
@@ -215,8 +216,15 @@ class _Fit:
         """`sums` is (cells, 2): all rows, and those that have no place."""
         counts, outside = sums[:, 0], int(sums[:, 1].sum())
         views = [np.arange(len(counts)), *self.codes.T]
-        joint, *each = shifts(counts, self.counts, views, seed)
+        own, fitted = counts, self.counts
+        rule = self.model if isinstance(self.model, DecisionRule) else None
+        if rule:
+            own, fitted = join_rare(own, fitted, rule.layout.shape)
+        joint, *each = shifts(own, fitted, views, seed)
         real = [shift.p <= LEVEL and shift.distance > tolerance for shift in (joint, *each)]
+        # A repair treats a new value like its nearest, which the test may not see. A rule has
+        # cells for new values.
+        strange = bool(outside > max(STRANGE, tolerance) * counts.sum())
         return Batch(
             name=name,
             rows=int(counts.sum()),
@@ -225,7 +233,7 @@ class _Fit:
             outside=outside,
             selected=self.selected(counts),
             moved=tuple(name for name, moved in zip(self.names, real[1:], strict=True) if moved),
-            drifted=any(real) or bool(outside > max(STRANGE, tolerance) * counts.sum()),
+            drifted=any(real) or (strange and not rule),
         )
 
 
