@@ -77,6 +77,14 @@ def test_commands_give_the_same_bytes(cli, client, rows, fitted):
         assert both_ways(cli, client, "apply", "repair.fw", table, output="out.csv").json
 
 
+def test_a_small_table_is_counted_alike(cli, client, rows, monkeypatch):
+    monkeypatch.setattr(streaming, "_HELD_CELLS", 10**6)
+    rows.write_csv("rows.csv")
+    assert both_ways(
+        cli, client, "table", "stats", "rows.csv", "--group", "group", output="s.csv"
+    ).json
+
+
 def test_cells_of_mixed_types_travel(cli, client, fitted):
     fitted.save("repair.fw")
     lines = [{"age": age, "zone": "north"} for age in (30, "41", 52.5)]

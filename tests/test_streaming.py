@@ -142,6 +142,20 @@ def test_files_that_are_not_one_table_are_refused(cli, files, given, message):
     assert message in ran.err
 
 
+def test_parquet_parts_may_store_a_column_differently_but_not_as_another_kind(tmp_path, fitted):
+    (folder := tmp_path / "parts").mkdir()
+    types = [(pl.Int8, pl.Enum(["north"])), (pl.Float64, pl.Categorical), (pl.Int64, pl.String)]
+    row = pl.DataFrame({"age": [30], "zone": ["north"]})
+    for number, (age, zone) in enumerate(types):
+        row.cast({"age": age, "zone": zone}).write_parquet(folder / f"{number}.parquet")
+    apply_repair(fitted, folder, output=tmp_path / "out.parquet")
+    expected = apply_repair(fitted, pl.concat([row] * 3)).repaired
+    assert pl.read_parquet(tmp_path / "out.parquet").rows() == expected.rows()
+    row.cast({"age": pl.Date}).write_parquet(folder / "3.parquet")
+    with pytest.raises(InputError, match="hold 'age' as Int8 and Date"):
+        open_table(folder)
+
+
 def test_a_file_whose_name_looks_like_a_pattern_is_that_file(tmp_path):
     (tmp_path / "a[1].csv").write_text("g,d\na,1\n")
     (tmp_path / "a1.csv").write_text("g,d\nb,1\n")

@@ -5,6 +5,7 @@ dies, and the caller takes each result once.
 """
 
 import io
+import logging
 import pickle
 import time
 import warnings
@@ -12,11 +13,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import distributed
 import polars as pl
 from cloudpickle import Pickler  # type: ignore[import-untyped]
+from distributed.comm import CommClosedError, get_address_host_port
 
 from fairwright import __version__
 from fairwright.errors import FairwrightError, InputError, quote
@@ -30,9 +33,19 @@ _MAX_WIDTH = 256
 
 
 class _Pickler(Pickler):
-    """Polars cannot pickle columns of Python objects, which hold cells of mixed types."""
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self.futures: list[Any] = []
+
+    def persistent_id(self, value: Any) -> int | None:
+        """A held value is not sent, but becomes a task that this one depends on."""
+        if not isinstance(value, Held):
+            return None
+        self.futures.append(value.handle)
+        return len(self.futures) - 1
 
     def reducer_override(self, value: Any) -> Any:
+        """Polars cannot pickle columns of Python objects, which hold cells of mixed types."""
         if isinstance(value, pl.DataFrame) and pl.Object in value.dtypes:
             return pl.DataFrame, (value.get_columns(),)
         if isinstance(value, pl.Series) and value.dtype == pl.Object:
@@ -40,19 +53,29 @@ class _Pickler(Pickler):
         return super().reducer_override(value)
 
 
-def _packed(value: Any) -> bytes:
+class _Unpickler(pickle.Unpickler):
+    held: tuple[Any, ...]
+
+    def persistent_load(self, number: int) -> Any:
+        return self.held[number]
+
+
+def _packed(value: Any) -> tuple[bytes, list[Any]]:
     stream = io.BytesIO()
-    _Pickler(stream).dump(value)
-    return stream.getvalue()
+    pickler = _Pickler(stream)
+    pickler.dump(value)
+    return stream.getvalue(), pickler.futures
 
 
 def _work(packed: bytes, *held: Any) -> Any:
-    work, *value = pickle.loads(packed)
-    return work(*value, *held)
+    unpickler = _Unpickler(io.BytesIO(packed))
+    unpickler.held = held
+    work, value = unpickler.load()
+    return work(value)
 
 
 def _work_and_pack(packed: bytes, *held: Any) -> bytes:
-    return _packed(_work(packed, *held))
+    return _packed(_work(packed, *held))[0]
 
 
 class Cluster(Pool):
@@ -89,8 +112,7 @@ class Cluster(Pool):
                 )
 
     def _submit(self, how: Callable[..., Any], work: Any, value: Any, priority: int = 0) -> Any:
-        held = [value.handle] if isinstance(value, Held) else []
-        packed = _packed((work,) if held else (work, value))
+        packed, held = _packed((work, value))
         with warnings.catch_warnings():
             # Rows that only the caller can read travel in the task, to survive a worker's death.
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -114,6 +136,9 @@ class Cluster(Pool):
     def hold(self, work: Callable[[Any], Any], value: Any) -> Held:
         return Held(self._submit(_work, work, value))
 
+    def share(self, value: Any) -> Any:
+        return self.hold(itemgetter(0), [value])
+
     def compute(self, delayed: Any) -> Held:
         return Held(self._client.compute(delayed))
 
@@ -124,6 +149,9 @@ def connect(scheduler: Any) -> Iterator[Cluster]:
     with ExitStack() as stack:
         client = scheduler
         if not isinstance(scheduler, distributed.Client):
+            log = logging.getLogger("distributed.client")
+            log.addFilter(_without_traceback)
+            stack.callback(log.removeFilter, _without_traceback)
             client = stack.enter_context(_client(scheduler))
         try:
             yield Cluster(client)
@@ -132,11 +160,19 @@ def connect(scheduler: Any) -> Iterator[Cluster]:
                 "One part of the table has ended every worker that took it up, most likely for "
                 "lack of memory. Give the workers more memory or fewer threads."
             ) from error
-        except (CancelledError, distributed.comm.CommClosedError) as error:
+        except Exception as error:
+            lost = client.status != "running" and not isinstance(error, FairwrightError)
+            if not (lost or isinstance(error, CancelledError | CommClosedError)):
+                raise
             raise FairwrightError(
                 "The cluster's scheduler was lost, or cancelled the work. Check that it is "
                 "running, and run this again."
             ) from error
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Dask logs its failed attempts to reconnect, whose cause our own error states."""
+    return not record.exc_info
 
 
 def _client(scheduler: Any) -> Any:
@@ -144,8 +180,9 @@ def _client(scheduler: Any) -> Any:
     try:
         if not isinstance(address, str) or not address.strip():
             raise ValueError("that is no address")
+        get_address_host_port(address)  # a client that meets a malformed one takes long to close
         return distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, NotImplementedError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {quote(address)} ({error}). Give the address that "
             "`dask scheduler` prints, such as tcp://127.0.0.1:8786."

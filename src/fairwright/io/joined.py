@@ -35,6 +35,7 @@ def open_files(folder: Folder, open_file: Callable[[Path], Source], scheduler: A
         if set(values) != set(paths[0]):
             raise _misfit(folder, first, member, "lie in different kinds of partition folders")
         spellings.append(_spellings(folder, first, member))
+    _check_types(folder, members, spellings)
     partitions = _partitions(added, paths, typed=not first.untyped)
     written = [*first.written, *added]
     partitions.columns = unique_names(written)[len(first.written) :]
@@ -99,6 +100,29 @@ def _spellings(folder: Folder, first: Source, member: Source) -> dict[str, str]:
         how = f"do not both have the columns {listing(odd or first.columns)}"
         raise _misfit(folder, first, member, how)
     return {name: theirs[folded] for folded, name in ours.items()}
+
+
+def _check_types(
+    folder: Folder, members: Sequence[Source], spellings: Sequence[Mapping[str, str]]
+) -> None:
+    """Numbers may differ in width, and text in how it is stored. Any other change is refused."""
+    firsts: dict[str, tuple[Source, pl.DataType]] = {}
+    for member, own in zip(members, spellings, strict=True):
+        types = dict(zip(member.columns, member.types, strict=False))
+        for name in own:
+            if (dtype := types.get(own[name], pl.Null())) != pl.Null:
+                other, known = firsts.setdefault(name, (member, dtype))
+                if _kind(known) != _kind(dtype):
+                    how = f"hold {quote(name)} as {known.base_type()} and {dtype.base_type()}"
+                    raise _misfit(folder, other, member, how)
+
+
+def _kind(dtype: pl.DataType) -> object:
+    if isinstance(dtype, pl.Datetime):
+        return pl.Datetime, dtype.time_zone
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return "text"
+    return "number" if dtype.is_numeric() else dtype.base_type()
 
 
 def _partitions(

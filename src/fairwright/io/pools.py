@@ -45,6 +45,10 @@ class Pool:
     def hold(self, work: Callable[[Any], Any], value: Any) -> Held:
         return Held(self.run(work, value))
 
+    def share(self, value: T) -> T:
+        """A stand-in, inside later work, for a value that should travel to each worker once."""
+        return value
+
     def compute(self, delayed: Any) -> Held:
         """Hold the value of a Dask object."""
         return Held(cache(delayed.compute))

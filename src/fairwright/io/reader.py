@@ -78,7 +78,7 @@ def _open_file(
         if encoding == "cp1252" and not options.encoding:
             remarks["encoding"] = "not UTF-8, so read as Windows-1252. --encoding names another."
 
-    header = None
+    header, types = None, []
     rows: Callable[[Request], Iterable[pl.DataFrame | Part]]
     spaced = Spaced(path, encoding, is_data) if kind == "csv" and is_data else None
     if spaced and spaced.fits:
@@ -98,6 +98,7 @@ def _open_file(
     else:
         records = JsonLines(path, encoding) if kind == "jsonl" else Parquet(path)
         written, scan = records.written, records.parts
+        types = records.types if isinstance(records, Parquet) else []
     return Source(
         written=written,
         scan=scan,
@@ -105,6 +106,7 @@ def _open_file(
         decimals=decimals,
         untyped=kind == "csv",
         remarks=remarks,
+        types=types,
         headless=bool(header and header.absent),
     )
 

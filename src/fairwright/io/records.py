@@ -73,7 +73,8 @@ class Parquet:
     def __init__(self, path: Path) -> None:
         self.path = path
         with _scan(path) as table:
-            self.written = table.collect_schema().names()
+            schema = table.collect_schema()
+            self.written, self.types = schema.names(), schema.dtypes()
             self.height: int = table.select(pl.len()).collect().item()
 
     def parts(self, request: Request) -> Iterator[Part]:

@@ -72,6 +72,7 @@ class Source:
     decimals: Decimals = field(default_factory=Decimals)
     untyped: bool = False  # every cell is text, because the format has no types
     remarks: dict[str, str] = field(default_factory=dict)  # what was assumed or passed over
+    types: Sequence[pl.DataType] = ()  # of the columns, where the format declares them
     headless: bool = False  # the file has no header, and `written` numbers the columns
 
     @cached_property

@@ -7,7 +7,7 @@ The work on a chunk may run twice and on another machine: it must change nothing
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -65,9 +65,10 @@ def map_chunks(
         open_pool(source.scheduler, threads=source.read is None) as pool,
         progress(f"Reading {source.name}") as show,
     ):
+        shared = pool.share(work)
 
         def start(part: Part, place: Place) -> tuple[Part, Place, dict[str, str], Any]:
-            task = _Task(work, part.load, place, source.detached())
+            task = _Task(shared, part.load, place, source.detached())
             return part, place, dict(known.settled), pool.run(task, part.value)
 
         parts = source.parts(Request(list(dict.fromkeys(columns)), frozenset(coded), pool))
@@ -103,10 +104,11 @@ def held_if_small(source: Source, columns: Iterable[str]) -> Table:
     if not files or sum(file.stat().st_size for file in files) > _HELD_BYTES:
         return source
     chunks = []
-    for chunk in source.chunks(columns):
-        chunks.append(chunk)
-        if (chunk.rows_before + chunk.frame.height) * chunk.frame.width > _HELD_CELLS:
-            return source
+    with closing(map_chunks(source, columns, copy)) as found:
+        for chunk in found:
+            chunks.append(chunk)
+            if (chunk.rows_before + chunk.frame.height) * chunk.frame.width > _HELD_CELLS:
+                return source
     return source.joined(chunks)
 
 

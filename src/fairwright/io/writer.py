@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import date, datetime
@@ -148,11 +149,16 @@ def _write_json_lines(
 
 def _spool(frames: Iterator[pl.DataFrame], scratch: Path) -> pl.LazyFrame:
     """Keep the chunks on disk, so that each column's type can be settled over all of them."""
-    parts = []
+    parts, types = [], defaultdict(set)
     for number, frame in enumerate(frames):
         typed = frame.with_columns(_one_type(col) for col in frame if col.dtype == pl.Object)
         typed.write_parquet(scratch / str(number))
         parts.append(pl.scan_parquet(scratch / str(number), glob=False))
+        for name, dtype in typed.schema.items():
+            types[name].add(dtype)
+    coded = (pl.Enum, pl.Categorical)  # different lists of categories have no common type but text
+    mixed = [n for n, found in types.items() if len(found) > 1 and any(t in coded for t in found)]
+    parts = [part.cast(dict.fromkeys(mixed, pl.String)) for part in parts]
     return pl.concat(parts, how="vertical_relaxed")
 
 
