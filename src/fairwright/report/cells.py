@@ -8,6 +8,7 @@ from fairwright.summary import Cell, Estimate, Table, figure
 
 # Control characters, those that reorder text, and those that XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_FIGURE = re.compile(r"([-<] ?|worse: )[\d.]+|[\d.,]+%?|undefined|excluded|n/a")
 
 
 def printable(text: str) -> str:
@@ -30,9 +31,7 @@ def cell_text(cell: Cell, thresholds: Sequence[float] = ()) -> tuple[str, str]:
 def numeric_columns(table: Table) -> list[bool]:
     def numeric(cell: Cell) -> bool:
         if isinstance(cell, str):
-            return bool(
-                re.fullmatch(r"([-<] ?|worse: )[\d.]+|[\d.,]+%?|undefined|excluded|n/a", cell)
-            )
+            return bool(_FIGURE.fullmatch(cell))
         return True
 
     return [

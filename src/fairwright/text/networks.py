@@ -23,6 +23,7 @@ from fairwright.text.trainers import checked_weights
 from fairwright.text.vocabulary import PADDING, commonest, encode, read_vectors
 
 _SCORED_AT_ONCE = 512
+_NORM_ROWS = 2_048
 _HELD_OUT = 0.1
 
 
@@ -80,13 +81,16 @@ class _Network(ClassifierMixin, BaseEstimator, ABC):
                 numbers, labels, weights = (part[batch] for part in rows)
                 return weighted_cross_entropy(network(numbers), labels, weights)
 
-            self.training_ = train(
-                network,
-                [Phase("training", network, loss, steps=len(batches))],
-                schedule,
-                lambda: weighted_cross_entropy(_logits(network, valid[0]), *valid[1:]),
-                f"Training the {type(self).__name__}",
-            )
+            def validate() -> Tensor:
+                # Running means of batch norm lag so far behind that early stopping would go by
+                # noise. So it keeps only its last batch, which is this large one.
+                if any(isinstance(layer, nn.BatchNorm1d) for layer in network.modules()):
+                    network.train()(rows[0][torch.randperm(len(rows[0]))[:_NORM_ROWS].to(device)])
+                return weighted_cross_entropy(_logits(network.eval(), valid[0]), *valid[1:])
+
+            phases = [Phase("training", network, loss, steps=len(batches))]
+            task = f"Training the {type(self).__name__}"
+            self.training_ = train(network, phases, schedule, validate, task)
         self.network_ = network
         return self
 
@@ -163,7 +167,11 @@ class LSTM(_Network):
     patience: int = 5
 
     def _layers(self, width: int) -> list[nn.Module]:
-        dense = [nn.Linear(self.hidden, self.hidden), nn.ReLU(), nn.BatchNorm1d(self.hidden, 1e-3)]
+        dense = [
+            nn.Linear(self.hidden, self.hidden),
+            nn.ReLU(),
+            nn.BatchNorm1d(self.hidden, 1e-3, 1.0),
+        ]
         return [_LastState(width, self.hidden), *dense, nn.Dropout(self.dropout)]
 
     def _schedule(self) -> dict[str, Any]:

@@ -24,6 +24,7 @@ class _Separators(dict[int, int | None]):
 
 
 _SEPARATORS = _Separators()
+_ASCII = bytes(32 if chr(c).isspace() or chr(c) == "-" else c for c in range(256)).lower()
 
 
 def _folded(text: str) -> str:
@@ -33,7 +34,8 @@ def _folded(text: str) -> str:
 def normalise(text: str) -> str:
     """Without letter case, width or format characters, and with one space between words."""
     if text.isascii():
-        return " ".join(text.lower().replace("-", " ").split())
+        plain = text.encode().translate(_ASCII).strip().decode()
+        return " ".join(plain.split()) if "  " in plain else plain
     return " ".join(_folded(text).translate(_SEPARATORS).split())
 
 

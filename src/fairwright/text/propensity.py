@@ -95,16 +95,29 @@ class Tabulated:
         counts[counts.sum(axis=1) == 0] = counts.sum(axis=0)
         return (counts / counts.sum(axis=1, keepdims=True))[self.index, self.y]
 
-    def logistic(self, fit: np.ndarray, predict: np.ndarray) -> np.ndarray:
-        counts = self.counts(fit)
+    @property
+    def columns_in_use(self) -> sparse.csr_array:
+        return self.distinct[:, np.unique(self.distinct.indices)]
+
+
+def logistic(table: Tabulated) -> Learn:
+    """Fitted to the patterns' counts. Each fit starts from the last, and runs to its own optimum.
+
+    The solver's tolerance is on the mean loss. It is set to a thousandth of one row, so that no
+    row's label carries over from an earlier fold.
+    """
+    matrix = table.columns_in_use
+    small = matrix.shape[1] * (1 if table.classes == 2 else table.classes) <= _NEWTON_UNKNOWNS
+    solver, tolerance = "newton-cholesky" if small else "newton-cg", 1e-3 / len(table.y)
+    model = LogisticRegression(C=10, solver=solver, tol=tolerance, max_iter=200, warm_start=True)
+
+    def learn(fit: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        counts = table.counts(fit)
         pattern, label = np.nonzero(counts)
-        used = np.unique(self.distinct.indices)
-        matrix = self.distinct[:, used]
-        small = len(used) * (1 if self.classes == 2 else self.classes) <= _NEWTON_UNKNOWNS
-        solver = "newton-cholesky" if small else "newton-cg"
-        model = LogisticRegression(C=10, solver=solver, tol=1e-6, max_iter=200)
         model.fit(matrix[pattern], label, sample_weight=counts[pattern, label])
-        return model.predict_proba(matrix)[self.index[predict]]
+        return model.predict_proba(matrix)[table.index[rows]]
+
+    return learn
 
 
 def forest(trees: int, depth: int, seed: int) -> Any:
@@ -113,7 +126,7 @@ def forest(trees: int, depth: int, seed: int) -> Any:
 
 def classifier(model: Any, table: Tabulated, keys: np.ndarray, seed: int) -> Learn:
     """Any classifier, shown the rows in an order that does not depend on the file's."""
-    matrix = table.distinct[:, np.unique(table.distinct.indices)]
+    matrix = table.columns_in_use
     if len(keys) * matrix.shape[1] <= _DENSE_CELLS:
         matrix = matrix.toarray()
     model = clone(model, safe=False)

@@ -192,10 +192,11 @@ def weigh(
     if result.estimator == "table":
         chances[rows] = table.shares(training[rows])
     else:
-        model = propensity.forest(settings.trees, settings.depth, settings.seed)
-        learn: propensity.Learn = table.logistic
-        if result.estimator != "logistic":
-            model = model if is_forest else chosen
+        if result.estimator == "logistic":
+            learn = propensity.logistic(table)
+        else:
+            trees = propensity.forest(settings.trees, settings.depth, settings.seed)
+            model = trees if is_forest else chosen
             learn = propensity.classifier(model, table, keys[rows], settings.seed)
         own = training[rows]
         fold = propensity.deal(
