@@ -16,7 +16,8 @@ from torch_geometric.nn import DeepGraphInfomax, GCNConv
 
 from fairwright.data.features import Encoding
 from fairwright.graph import METHODS
-from fairwright.graph.encoder import SLOPE, Backbone, dgi
+from fairwright.graph.encoder import SLOPE, Backbone
+from fairwright.graph.objectives import dgi
 from fairwright.graph.task import Part, Roles
 from fairwright.neural.layers import GCNStack
 from fairwright.neural.loop import Phase, Schedule, Stepper

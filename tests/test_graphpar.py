@@ -15,8 +15,8 @@ import fairwright
 from fairwright import FairwrightWarning, InputError
 from fairwright.graph import MLP, Encoder, GraphPAR, GroupCutoffs, Projection, read_graph
 from fairwright.graph.dial import Dial, Trial, search
-from fairwright.graph.encoder import drop_chances
 from fairwright.graph.graphpar import AdapterNetwork, corner_shifts, largest_shift
+from fairwright.graph.objectives import drop_chances
 from fairwright.graph.scores import score
 from fairwright.neural.view import View
 

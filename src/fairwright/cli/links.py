@@ -221,6 +221,7 @@ def compare(
     ] = None,
     seeds: Seeds = None,
     seed: o.Seed = 0,
+    device: Annotated[str | None, o.option("Where to train fairadj.", "cpu|cuda")] = None,
     id: g.NodeId = None,
     features: g.Features = None,
     exclude: g.Exclude = None,
@@ -250,7 +251,7 @@ def compare(
             },
             options=o.read_options(encoding, separator, decimal, sheet),
             **g.columns(features, exclude, categorical),
-            **g.given(group=group, id=id, seeds=seeds, seed=seed),
+            **g.given(group=group, id=id, seeds=seeds, seed=seed, device=device),
         )
         if output:
             write_summary_table(output, result.table())

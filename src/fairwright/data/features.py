@@ -59,6 +59,15 @@ class Features:
     def is_numeric(self, name: str) -> bool:
         if name in self.categorical or self.matrix is not None or name in self.plain:
             return name not in self.categorical
+        if name not in self._numeric:
+            self._numeric[name] = self._holds_numbers(name)
+        return self._numeric[name]
+
+    @cached_property
+    def _numeric(self) -> dict[str, bool]:
+        return {}
+
+    def _holds_numbers(self, name: str) -> bool:
         column = self.columns[name]
         if column.cells.dtype in (pl.String, pl.Object):
             text = column.text()
@@ -103,13 +112,18 @@ class Features:
 
 def _truths(text: pl.Series) -> pl.Series | None:
     """A column of true and false as such, so that it is the same in every format."""
-    lower = text.str.to_lowercase()
-    return lower == "true" if lower.is_in(["true", "false"]).all() else None
+    for part in (text.head(100), text):  # most columns are ruled out by their first cells
+        if not (lower := part.str.to_lowercase()).is_in(["true", "false"]).all():
+            return None
+    return lower == "true"
 
 
 def _absent(text: pl.Series) -> pl.Series:
     """Cells such as NA, which is how R and spreadsheets write a missing number. NaN is not one."""
-    words = [word for word in text.drop_nulls().unique() if means_missing(word)]
+    others = text.filter(
+        text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).is_null()
+    )
+    words = [word for word in others.drop_nulls().unique() if means_missing(word)]
     return text.is_in([word for word in words if fold(word) != "nan"]).fill_null(False)
 
 
@@ -227,8 +241,8 @@ class Encoding:
     @classmethod
     def from_saved(cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> "Encoding":
         fields = tuple(
-            Field(str(item["name"]), tuple(map(str, item["categories"])), item["flag_missing"])
-            for item in meta["fields"]
+            Field(str(f["name"]), tuple(map(str, f["categories"])), bool(f["flag_missing"]))
+            for f in meta["fields"]
         )
         scales = arrays["feature_mean"], arrays["feature_spread"]
         encoding = cls(fields, *scales, order=tuple(map(str, meta["order"])))
@@ -294,9 +308,9 @@ def _encode(
             block = [index == number for number in range(len(known))] + [codes < 0]
             if unseen := [text for text in found if text not in known]:
                 notes.append(
-                    f"{counted(int((index == -2).sum()), 'node')} have a value of {quote(name)} "
-                    f"that was absent or rare in training ({listing(unseen, 5)}), and count as "
-                    "none of its categories."
+                    f"For {counted(int((index == -2).sum()), 'node')}, the value of {quote(name)} "
+                    f"was absent or rare in training ({listing(unseen, 5)}), and counts as none "
+                    "of its categories."
                 )
         else:
             values = features.numbers(name, notes)

@@ -16,6 +16,8 @@ from fairwright.data.text import as_text, keyword
 from fairwright.errors import InputError, listing, quote
 from fairwright.summary import Origin
 
+MAX_GROUPS = 50  # for whatever compares every pair of groups, or trains on them
+
 
 @dataclass(frozen=True, eq=False)
 class Attribute:
@@ -44,6 +46,13 @@ class Attribute:
         """Each node's group by name, or null."""
         names = pl.Series(self.name, [*self.groups, None], pl.String)
         return names.gather(np.where(self.codes < 0, len(self.groups), self.codes))
+
+    def require_few(self) -> None:
+        if len(self.groups) > MAX_GROUPS:
+            raise InputError(
+                f"{quote(self.name)} has {len(self.groups):,} groups, and a model or a repair "
+                f"takes up to {MAX_GROUPS}. Bin the values into bands, or join rare groups."
+            )
 
     def require_two(self, where: str = "") -> None:
         if len(self.groups) < 2:
@@ -152,7 +161,8 @@ class Graph:
         if self.features.matrix is not None or not self.attributes:
             return self.features
         groups = {item.name: Column(item.name, item.text()) for item in self.attributes}
-        return replace(self.features, columns={**groups, **self.features.columns}, _read={})
+        read = dict(self.features._read)  # a copy, since another graph may have other groups
+        return replace(self.features, columns={**groups, **self.features.columns}, _read=read)
 
     def listed(self, rows: np.ndarray) -> "Graph":
         """The ids, groups and labels of some nodes, without features or edges."""

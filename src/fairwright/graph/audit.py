@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairwright.data.features import Encoding
-from fairwright.data.graph import Attribute
+from fairwright.data.graph import MAX_GROUPS, Attribute
 from fairwright.errors import InputError, check_choice, check_whole, counted, listing
 from fairwright.graph.audit_report import describe
 from fairwright.graph.bias import MAX_HOPS, Bias, measure_bias, published_bias
@@ -17,7 +17,6 @@ from fairwright.io.graphs import lenient_labels, read_graph
 from fairwright.summary import Origin, Reportable, Summary
 
 CONVENTIONS = ("standard", "published", "published-code")
-MAX_GROUPS = 50  # for distances, which compare every pair
 _SHUFFLES = (8, 40)  # the fewest and the most
 _SHUFFLE_WORK = 200_000_000  # values compared, over all the shuffles
 _SMALL_GROUP = 30

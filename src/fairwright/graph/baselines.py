@@ -1,17 +1,20 @@
 """The plain methods that a repair has to beat."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fairwright.data.graph import Graph
 from fairwright.errors import check_choice
 from fairwright.graph.dial import Dial
 from fairwright.graph.model import NodeModel, Trained, Trainer
 from fairwright.graph.task import Task
 from fairwright.neural.layers import GCNStack, NodeWise, mlp
+from fairwright.neural.loop import Training
 from fairwright.neural.view import View
 
 _SWEEPS = 20
@@ -114,9 +117,22 @@ class GroupCutoffs(NodeModel):
         base = GCNStack(*sizes) if self.base == "gcn" else NodeWise(mlp(*sizes))
         return _Shifted(base, len(self.schema_.groups), len(self.schema_.classes))
 
+    def learn_on(self, plain: NodeModel, graph: Graph) -> Self:
+        """`learn`, given the plain model that it would train, already fitted to this graph."""
+        self._plain = plain
+        try:
+            return self.learn(graph)
+        finally:
+            del self._plain
+
     def _trainer(self, task: Task) -> Trainer:
         network, roles = self._network().to(task.view.x.device), task.roles
-        _, runs = self._supervise(network.base, task, 0.0)
+        runs: Sequence[Training]
+        if plain := getattr(self, "_plain", None):
+            network.base.load_state_dict(plain.network_.state_dict())
+            runs = [replace(run, task=self._job) for run in plain.training_]
+        else:
+            _, runs = self._supervise(network.base, task, 0.0)
         assert task.view.groups is not None
         seen = roles.train | roles.valid
         logits = network.base(task.view).detach().cpu().double().numpy()[seen]
@@ -125,7 +141,7 @@ class GroupCutoffs(NodeModel):
 
         def shift(share: float) -> Trained:
             offsets = equalising_offsets(logits, groups, len(self.schema_.groups), share, labels)
-            network.offsets[:-1] = torch.as_tensor(offsets)
+            network.offsets[:-1] = network.offsets.new_tensor(offsets)
             return network, runs
 
         return shift

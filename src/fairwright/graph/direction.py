@@ -22,6 +22,14 @@ class Contrast(NamedTuple):
         return f"{self.attribute}: {self.start} → {self.end}"
 
 
+def check_direction_count(attributes: Sequence[Attribute], nodes: np.ndarray) -> None:
+    if (count := sum(len(item.among(nodes).groups) - 1 for item in attributes)) > MAX_DIRECTIONS:
+        raise InputError(
+            f"These groups give {count} directions, and the limit is {MAX_DIRECTIONS}. Join "
+            "rare groups, or use fewer attributes."
+        )
+
+
 def group_directions(
     h: np.ndarray, attributes: Sequence[Attribute], nodes: np.ndarray
 ) -> tuple[tuple[Contrast, ...], np.ndarray]:
@@ -38,11 +46,6 @@ def group_directions(
         for end in (code for code in order if code != start):
             contrasts.append(Contrast(attribute.name, names[start], names[end]))
             rows.append(h[codes == end].mean(axis=0) - h[codes == start].mean(axis=0))
-    if len(rows) > MAX_DIRECTIONS:
-        raise InputError(
-            f"These groups give {len(rows)} directions, and the limit is {MAX_DIRECTIONS}. Join "
-            "rare groups, or use fewer attributes."
-        )
     return tuple(contrasts), np.array(rows)
 
 

@@ -13,7 +13,7 @@ from fairwright.data.graph import Graph
 from fairwright.errors import InputError, counted, listing
 from fairwright.graph.debias import Debiased, DebiasSettings, debias, edited
 from fairwright.graph.model import NodeModel
-from fairwright.graph.task import MAX_GROUPS, Roles
+from fairwright.graph.task import Roles
 from fairwright.io.saved import Saved, expect
 from fairwright.neural.layers import GCNStack
 from fairwright.neural.loop import Training, find_device
@@ -26,8 +26,7 @@ def repair(
 ) -> Debiased:
     """Run the optimisation with every known group. It reads no label."""
     graph.groups.require_two()
-    if len(graph.groups.groups) > MAX_GROUPS:
-        raise InputError(f"EDITS takes up to {MAX_GROUPS} groups. Join rare ones, or bin them.")
+    graph.groups.require_few()
     return debias(x, graph.edges, graph.groups.codes, settings, seed, find_device(device))
 
 
@@ -100,6 +99,11 @@ class EDITS(DebiasSettings, NodeModel):
 
     def _edges(self, graph: Graph, x: np.ndarray, notes: list[str]) -> np.ndarray:
         if _fingerprint(graph) == self.fingerprint_:
+            edits = (self.added_, graph.size), (self.removed_, len(graph.edges))
+            if not all(((numbers >= 0) & (numbers < end)).all() for numbers, end in edits):
+                raise InputError(
+                    "The model is damaged: its edits lie outside its graph. Fit again."
+                )
             return edited(graph.edges, self.added_, self.removed_, graph.size)
         own = self.schema_.own_groups(graph, notes)
         if own and len(own.groups.groups) > 1:

@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -44,13 +44,17 @@ class GraphEstimator(BaseEstimator, ABC):
     def _seed(self) -> int:
         return 0 if self.random_state is None else self.random_state
 
-    def _schedule(self, **more: Any) -> Schedule:
+    def _schedule(self, *, sampled: bool = False, **more: Any) -> Schedule:
+        """A step on a sample of the nodes is noisy, and counts half towards the patience."""
         own = {
             "epochs": self.epochs,
             "learning_rate": self.learning_rate,
             "patience": self.patience,
         }
-        return Schedule(**{**own, **more})
+        schedule = Schedule(**{**own, **more})
+        if sampled and schedule.patience:
+            return replace(schedule, patience=2 * schedule.patience)
+        return schedule
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")

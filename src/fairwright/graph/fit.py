@@ -155,11 +155,16 @@ def _rivals(
         if model.max_gap is not None:
             rivals["mlp-max-gap"] = "no graph, group term", MLP(max_gap=model.max_gap, **shared)
     rivals |= model.ablations()
+    fitted: dict[str, NodeModel] = {}
     for key, (title, rival) in rivals.items():
         if type(rival) is type(model) and _alike(rival, model):
+            fitted[key] = model
             continue
         try:
-            rival.learn(graph)
+            if isinstance(rival, GroupCutoffs) and "gcn" in fitted:
+                rival.learn_on(fitted["gcn"], graph)
+            else:
+                fitted[key] = rival.learn(graph)
         except FairwrightError as error:
             notes.append(f"The baseline '{title}' could not be trained. {error}")
         else:

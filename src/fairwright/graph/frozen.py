@@ -16,11 +16,12 @@ from fairwright.data.text import fold
 from fairwright.errors import InputError, check_flag, check_number, counted, listing, quote
 from fairwright.graph.adapter import Adapter
 from fairwright.graph.certificate import Certificate
-from fairwright.graph.direction import Contrast, group_directions
-from fairwright.graph.encoder import OBJECTIVES, Encoder
+from fairwright.graph.direction import Contrast, check_direction_count, group_directions
+from fairwright.graph.encoder import Encoder
 from fairwright.graph.estimator import drift, warn
 from fairwright.graph.exact import exact_certificate
 from fairwright.graph.model import NodeModel
+from fairwright.graph.objectives import OBJECTIVES
 from fairwright.graph.smoothing import SmoothingCertificate, smoothing_certificate
 from fairwright.graph.task import Roles, copy_warnings
 from fairwright.io.embeddings import check_finite
@@ -60,6 +61,7 @@ class FrozenModel(NodeModel):
         check_flag("own_features", self.own_features)
 
     def _prepare(self, graph: Graph, roles: Roles, notes: list[str]) -> np.ndarray:
+        check_direction_count(roles.attributes, roles.given)
         self.embedding_names_ = graph.embeddings.names if graph.embeddings else ()
         self.encoder_ = None
         if _is_bare(graph):

@@ -203,4 +203,4 @@ class Graphair(NodeModel):
 
     def _restore(self, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
         super()._restore(meta, arrays)
-        self.probe_auc_ = meta["probe_auc"] and float(meta["probe_auc"])
+        self.probe_auc_ = None if meta["probe_auc"] is None else float(meta["probe_auc"])

@@ -31,8 +31,8 @@ _NORM_EPSILON = 1e-5
 class AdapterNetwork(nn.Module):
     """Linear → LeakyReLU → Linear → BatchNorm without affine terms, and a linear head.
 
-    The batch is always all the training nodes, without any shifted point. Its statistics follow
-    from those of the hidden units, so everything after the activation is one small affine map.
+    A batch is the training nodes, or a sample of them, without any shifted point. Its statistics
+    follow from those of the hidden units, so all that follows the activation is one affine map.
     """
 
     mean: Tensor
@@ -170,14 +170,20 @@ class GraphPAR(FrozenModel):
             shifts = shifts if self.samples else corner_shifts(z, slopes, epsilon)
             return total + self.strength * largest_shift(z, slopes, weight, shifts).mean()
 
-        own, held, fixed = task.train.take(x), task.valid.take(x), draw(task.valid)
+        seen, valid = task.train.batch(), task.valid.batch()
+        own, held, fixed = seen.take(x), valid.take(x), draw(valid)
+
+        def step() -> Tensor:
+            part = task.train.batch()
+            return loss(part, own if part is seen else part.take(x), *draw(part))
 
         def validate() -> Tensor:
             network.output_map(_activate(network.first(own)))  # the statistics of these weights
-            return loss(task.valid, held, *fixed)
+            return loss(valid, held, *fixed)
 
-        phases = [Phase(self.scheme, network, lambda: loss(task.train, own, *draw(task.train)))]
-        return network, [train(network, phases, self._schedule(cuts=2), validate, self._job)]
+        phases = [Phase(self.scheme, network, step)]
+        schedule = self._schedule(sampled=task.train.is_sampled, cuts=2)
+        return network, [train(network, phases, schedule, validate, self._job)]
 
     def _adapter(self, mean: np.ndarray, scale: np.ndarray) -> Adapter:
         network = self.network_

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+
+from fairwright.data.homophily import mixing, newman
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,16 +26,19 @@ class Homophily:
 
 def homophily(edges: np.ndarray, codes: np.ndarray, kind: str = "group") -> Homophily:
     """`edges` is (m, 2) with each undirected edge once. A negative code is an unknown `kind`."""
-    ends = codes[edges[edges[:, 0] != edges[:, 1]]]
-    if not len(ends):
+    edges = edges[edges[:, 0] != edges[:, 1]]
+    if not len(edges):
         return Homophily(reason="the graph has no edges")
-    ends = ends[(ends >= 0).all(axis=1)]
-    if not len(ends):
+    if not (count := int((codes[edges] >= 0).all(axis=1).sum())):
         return Homophily(reason=f"no edge has a known {kind} at both ends")
-    value = float(np.mean(ends[:, 0] == ends[:, 1]))
-    chance = float(np.square(np.bincount(ends.ravel()) / ends.size).sum())
-    if chance == 1:
-        reason = f"every edge lies within the same {kind}, so there is no adjusted value"
-        return Homophily(value=value, chance=chance, edges=len(ends), reason=reason)
-    adjusted = (value - chance) / (1 - chance)
-    return Homophily(value=value, chance=chance, adjusted=adjusted, edges=len(ends))
+    once = sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(len(codes),) * 2)
+    table = mixing(once, codes, int(codes.max()) + 1)
+    value, chance, adjusted = newman(table + table.T)
+    reason = f"every edge lies within the same {kind}, so there is no adjusted value"
+    return Homophily(
+        value=value,
+        chance=chance,
+        adjusted=adjusted,
+        edges=count,
+        reason=reason if adjusted is None else None,
+    )

@@ -1,10 +1,7 @@
 """The node methods by name. One that joins this list gets the commands and the shared tests."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
-
-from fairwright.errors import InputError, check_settings, listing, quote, suggestion
+from fairwright.data.methods import Methods
+from fairwright.errors import quote
 from fairwright.graph.baselines import GCN, MLP, GapPenalty, GroupCutoffs
 from fairwright.graph.edits import EDITS
 from fairwright.graph.fmp import FMP
@@ -28,28 +25,8 @@ _ALL: tuple[type[NodeModel], ...] = (
     FMP,
     EDITS,
 )
-METHODS = {method.name: method for method in _ALL}
-
-
-def find_method(name: str) -> type[NodeModel]:
-    if not isinstance(name, str) or name.lower() not in METHODS:
-        raise InputError(
-            f"There is no method {quote(name)}.{suggestion(str(name), METHODS)} "
-            f"The methods are {listing(METHODS)}."
-        )
-    return METHODS[name.lower()]
-
-
-def make_model(method: str | NodeModel, settings: Mapping[str, Any]) -> NodeModel:
-    """An unfitted model with checked settings, from a method's name or like another model."""
-    if isinstance(method, NodeModel):
-        kind, settings = type(method), method.get_params(deep=False) | dict(settings)
-    else:
-        kind = find_method(method)
-    check_settings(kind.name, settings, [item.name for item in fields(kind)])
-    model = kind(**settings)
-    model.check_settings()
-    return model
+METHODS = Methods.of(NodeModel, _ALL, "method")
+find_method, make_model = METHODS.find, METHODS.make
 
 
 def model_from_saved(saved: Saved) -> NodeModel:

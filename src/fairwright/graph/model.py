@@ -31,11 +31,11 @@ from fairwright.graph.task import (
     Part,
     Roles,
     Task,
-    check_group_count,
     copy_warnings,
 )
 from fairwright.io.graphs import as_graph
 from fairwright.io.saved import Saved
+from fairwright.neural.layers import NodeWise
 from fairwright.neural.loop import Phase, Training, find_device, seeded, train
 from fairwright.neural.view import View
 from fairwright.neural.weights import frozen
@@ -93,7 +93,7 @@ class NodeModel(ClassifierMixin, GraphEstimator):
         if self.trains_on_groups or self.max_gap is not None or self.gap_weight:
             graph.groups.require_two()
         if self.reads_groups:
-            check_group_count(graph.groups.among(roles.given))
+            graph.groups.among(roles.given).require_few()
         self.schema_, notes = Schema.of(graph, roles), list(roles.notes)
         wanted = set(map(keyword, favourable_values(self.favorable)))
         if wanted and wanted != set(
@@ -219,13 +219,19 @@ class NodeModel(ClassifierMixin, GraphEstimator):
         """Cross-entropy and the group term, on a network from a view to every node's logits."""
         network.to(task.view.x.device)
 
-        def loss(part: Part) -> Tensor:
-            return part.objective(part.take(network(task.view)), weight)
+        # A network that reads no edge can take its nodes in batches.
+        own = network.network if isinstance(network, NodeWise) and task.train.is_sampled else None
 
-        phases = [Phase("classification", network, lambda: loss(task.train))]
-        run = train(
-            network, phases, self._schedule(**schedule), lambda: loss(task.valid), self._job
-        )
+        def loss(part: Part) -> Tensor:
+            logits = part.take(network(task.view)) if own is None else own(part.take(task.view.x))
+            return part.objective(logits, weight)
+
+        def nodes(part: Part) -> Part:
+            return part if own is None else part.batch()
+
+        phases = [Phase("classification", network, lambda: loss(nodes(task.train)))]
+        held, timing = nodes(task.valid), self._schedule(sampled=own is not None, **schedule)
+        run = train(network, phases, timing, lambda: loss(held), self._job)
         return network, [run]
 
     # Predicting.

@@ -10,12 +10,13 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils import parametrize
 
 from fairwright.errors import check_choice, check_flag, check_number
 from fairwright.graph.model import NodeModel, Trained, Trainer
 from fairwright.graph.task import Part, Task
-from fairwright.neural.encoders import ENCODERS, spectral_norm
+from fairwright.neural.encoders import ENCODERS, OneConvolution, spectral_norm
 from fairwright.neural.loop import Phase, train
 from fairwright.neural.view import View
 
@@ -23,8 +24,8 @@ from fairwright.neural.view import View
 def with_group_columns(view: View, count: int) -> View:
     """The features, followed by one unscaled indicator per group. An unknown group has none."""
     assert view.groups is not None
-    indicators = view.groups[:, None] == torch.arange(count, device=view.x.device)
-    return replace(view, x=torch.cat([view.x, indicators.to(view.x.dtype)], dim=1))
+    indicators = view.groups == torch.arange(count, device=view.x.device)[:, None]  # quick this way
+    return replace(view, x=torch.cat([view.x, indicators.to(view.x.dtype).T], dim=1))
 
 
 def augmented(view: View, count: int, noise: float, drop: float, *, flip: bool) -> View:
@@ -32,12 +33,18 @@ def augmented(view: View, count: int, noise: float, drop: float, *, flip: bool) 
     x, groups, device = view.x, view.groups, view.x.device
     assert groups is not None
     columns = (torch.rand(x.shape[1], device=device) < noise).nonzero()[:, 0]
-    x = x.index_add(1, columns, torch.randn(len(x), len(columns), dtype=x.dtype, device=device))
-    if flip:
-        other = groups + (torch.randint_like(groups, 1, count) if count > 2 else 1)
-        groups = torch.where(groups < 0, groups, other % count)
+    added = torch.randn(len(x), len(columns), dtype=x.dtype, device=device)
+    if flip and count == 2:
+        groups = groups ^ (groups >= 0)
+    elif flip:
+        groups = torch.where(
+            groups < 0, groups, (groups + torch.randint_like(groups, 1, count)) % count
+        )
     weights = view.weights * (torch.rand_like(view.weights) >= drop)
-    return with_group_columns(replace(view, x=x, weights=weights, groups=groups), count)
+    found = with_group_columns(replace(view, weights=weights, groups=groups), count)
+    for column, values in zip(columns.tolist(), added.T, strict=True):
+        found.x[:, column] += values
+    return found
 
 
 def distance(a: Tensor, b: Tensor) -> Tensor:
@@ -131,9 +138,15 @@ class NIFTY(NodeModel):
             settings = task.view, len(self.schema_.groups), self.noise, self.drop
             return [augmented(*settings, flip=flip) for flip in (False, self.flip)]
 
+        def encode(view: View, part: Part) -> Tensor:
+            encoder = network.encoder
+            if isinstance(encoder, OneConvolution) and not encoder.training:  # skip the other rows
+                return functional.linear(part.take(view.smoothed_x), encoder.weight, encoder.bias)
+            return part.take(encoder(view))
+
         @parametrize.cached()  # both views share each normalised matrix
         def loss(part: Part, pair: list[View]) -> Tensor:
-            first, second = (part.take(network.encoder(view)) for view in pair)
+            first, second = (encode(view, part) for view in pair)
             # On one view alone, the group term would be met by reading the recorded group.
             fits = [part.objective(network.head(z), gap_weight) for z in (first, second)]
             total = (1 - self.strength) * (fits[0] + fits[1]) / 2

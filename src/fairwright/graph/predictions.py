@@ -57,10 +57,13 @@ def assess(
     model: NodeModel, graph: Graph, nodes: np.ndarray, predictions: Predictions | None = None
 ) -> Scores:
     """Every figure of a model on the nodes of a mask, with its two scores of stability."""
-    scores = (predictions or Predictions.of(model, graph, [])).scores(graph, nodes)
+    predictions = predictions or Predictions.of(model, graph, [])
+    scores, decided = predictions.scores(graph, nodes), predictions.logits.argmax(axis=1)
     more = {
-        "counterfactual_unfairness": counterfactual_unfairness(model, graph, nodes),
-        "instability": instability(model, graph, nodes, model.random_state or 0),
+        "counterfactual_unfairness": counterfactual_unfairness(
+            model, graph, nodes, decided=decided
+        ),
+        "instability": instability(model, graph, nodes, model.random_state or 0, decided=decided),
     }
     return replace(scores, metrics=scores.metrics | more)
 

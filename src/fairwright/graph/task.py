@@ -1,21 +1,25 @@
 """What a method may know while it trains. The test nodes' labels and groups are not in it."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fairwright.data.cells import unique_cells
 from fairwright.data.graph import Attribute, Graph
 from fairwright.data.labels import Labels
 from fairwright.data.splits import NO_PART, TRAIN, VALID, stratified_split
 from fairwright.errors import InputError, counted, listing, quote
+from fairwright.neural.neighbourhood import is_large
 from fairwright.neural.view import View
 
 GAPS = {"parity": "parity gap", "opportunity": "equal opportunity gap"}
-MAX_GROUPS = 50  # of one attribute
+BATCH = 16_384  # about the most nodes in a step on a large graph
 _HELD_OUT = 0.25
 _SHARPNESS, _ROUNDED = 2.0, 0.05
 
@@ -72,7 +76,7 @@ class Roles:
         for attribute in graph.attributes:
             trained = attribute.among(given)
             trained.require_two(" among the training nodes")
-            check_group_count(trained)
+            trained.require_few()
             if absent := [group for group in attribute.groups if group not in trained.groups]:
                 notes.append(f"No training node is in the group {listing(absent)}.")
             attributes.append(attribute.among(given | valid))
@@ -98,14 +102,6 @@ def _check_classes(labels: Labels, train: np.ndarray) -> None:
         raise InputError(
             f"No training node has the class {listing(absent)} in {quote(labels.name)}. Correct "
             "the label if it is a mistake, or mark a node of that class as train."
-        )
-
-
-def check_group_count(attribute: Attribute) -> None:
-    if len(attribute.groups) > MAX_GROUPS:
-        raise InputError(
-            f"{quote(attribute.name)} has {len(attribute.groups):,} groups, and a model takes up "
-            f"to {MAX_GROUPS}. Bin the values into bands, or join rare groups."
         )
 
 
@@ -166,6 +162,45 @@ class Part:
         for attribute in roles.attributes:
             inside = tensor(attribute.codes[nodes] == np.arange(len(attribute.groups))[:, None])
             self._groups.append((inside, inside @ self._counts))
+        self._strata = [labels, *(attribute.codes[nodes] for attribute in roles.attributes)]
+        self.is_sampled = is_large(len(nodes)) and len(labels) > BATCH
+
+    @cached_property
+    def _slots(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The nodes in order of label and group, and the starts and lengths of runs among them.
+
+        Half of the runs go to the strata by their size and half equally, so that a rare group or
+        class is in every batch, and a small one whole.
+        """
+        strata = unique_cells(np.stack(self._strata, axis=1))[1]
+        sizes = np.bincount(strata)
+        quotas = np.minimum(np.ceil(BATCH / 2 * (sizes / sizes.sum() + 1 / len(sizes))), sizes)
+        lengths = np.concatenate(
+            [
+                np.diff(np.arange(q + 1) * n // q)
+                for n, q in zip(sizes, quotas.astype(int), strict=True)
+            ]
+        )
+        arrays = np.argsort(strata, kind="stable"), lengths.cumsum() - lengths, lengths
+        order, starts, runs = (torch.as_tensor(a, device=self.rows.device) for a in arrays)
+        return order, starts, runs
+
+    def batch(self) -> "Part":
+        """The nodes for one step: all of them, unless the graph is large.
+
+        Then one node is drawn from each run, and weighs as much as the run. So the batch's loss
+        and its groups' means are unbiased. It serves no `judge`.
+        """
+        if not self.is_sampled:
+            return self
+        order, starts, lengths = self._slots
+        chosen = order[starts + torch.randint_like(lengths, 2**62) % lengths]
+        part = copy(self)
+        part.is_sampled, part._counts = False, self._counts[chosen]
+        part.rows, part.labels = self.rows[chosen], self.labels[chosen]
+        part.weights = self.weights[chosen] * lengths
+        part._groups = [(inside[:, chosen] * lengths, sizes) for inside, sizes in self._groups]
+        return part
 
     def take(self, values: Tensor) -> Tensor:
         return values.index_select(0, self.rows)

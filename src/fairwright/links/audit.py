@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairwright.data.features import Encoding
+from fairwright.data.homophily import mixing
 from fairwright.errors import InputError, check_whole
 from fairwright.io import check_outputs, transaction, write_table
 from fairwright.io.atomic import FilePath, make_folder
@@ -20,7 +21,7 @@ from fairwright.links.bounds import (
 )
 from fairwright.links.given import Given
 from fairwright.links.judge import TOP, Judgement, judge, trial
-from fairwright.links.metrics import assortativity, cross_chance, mixing
+from fairwright.links.metrics import assortativity, cross_chance
 from fairwright.links.models import Spectral
 from fairwright.links.network import Network, named_pairs, read_network
 from fairwright.links.protocol import Split

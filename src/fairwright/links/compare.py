@@ -11,7 +11,7 @@ from fairwright import lazy
 from fairwright.errors import InputError, MissingExtraError, check_choice, check_whole
 from fairwright.links import describe as say
 from fairwright.links.judge import KEYS, Contest, Judgement, trial
-from fairwright.links.models import LinkModel, make_model
+from fairwright.links.models import VGAE, LinkModel, make_model
 from fairwright.links.network import read_network
 from fairwright.links.protocol import Split
 from fairwright.progress import progress
@@ -144,6 +144,7 @@ def compare_links(
     dials: Mapping[str, Sequence[float]] | None = None,
     seeds: int = 5,
     seed: int = 0,
+    device: str | None = None,
     **reading: Any,
 ) -> LinkComparison:
     """Run "transport" and "fairadj" over their dials, on the same splits. Nothing is tuned.
@@ -152,6 +153,7 @@ def compare_links(
         nodes, edges, reading: As for `read_graph`. `group` is needed.
         methods: Names or models. By default both, but for one that cannot run here.
         dials: For a method's name, the settings to try in place of `DIALS`.
+        device: Where FairAdj trains, such as "cuda".
     """
     first = check_whole("The seed", seed, 0, 2**31)
     used = tuple(range(first, first + check_whole("--seeds", seeds, 1, 100)))
@@ -160,6 +162,11 @@ def compare_links(
     models = [
         make_model(repairs.get(item, item) if isinstance(item, str) else item, {}) for item in asked
     ]
+    if device is not None:
+        if not any(isinstance(model, VGAE) for model in models):
+            raise InputError("--device applies only to fairadj. Compare it too, or leave that out.")
+        lazy.load("neural.loop", "find_device")(device)  # now, and not after the other methods
+        models = [make_model(m, {"device": device}) if isinstance(m, VGAE) else m for m in models]
     for name in (*(model.name for model in models), *(dials or {})):
         check_choice("A compared method", name, DIALS)
     grid = {

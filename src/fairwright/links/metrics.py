@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.stats import ks_2samp
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -11,6 +10,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
+from fairwright.data.homophily import mixing, newman
 from fairwright.errors import InputError
 from fairwright.summary import Estimate
 
@@ -18,13 +18,6 @@ Figures = dict[str, Estimate]
 
 _FOLDS, _NEIGHBOURS = 5, 10
 _PROBED_NODES, _QUERIED_PAIRS = 20_000, 5_000  # beyond these, a seeded sample
-
-
-def mixing(matrix: Any, groups: np.ndarray, count: int) -> np.ndarray:
-    """Group × group: the weight of the adjacency's entries between them."""
-    known = np.flatnonzero(groups >= 0)
-    members = sparse.csr_array((np.ones(len(known)), (known, groups[known])), (len(groups), count))
-    return np.asarray((members.T @ sparse.csr_array(matrix) @ members).toarray())
 
 
 def assortativity(matrix: Any, groups: Any) -> Estimate:
@@ -36,10 +29,9 @@ def assortativity(matrix: Any, groups: Any) -> Estimate:
     table = mixing(matrix, groups, int(groups.max()) + 1)
     if not table.any():
         return Estimate(reason="no edge has a known group at both ends")
-    table = table / table.sum()
-    if (chance := float(table.sum(axis=0) @ table.sum(axis=1))) > 1 - 1e-12:
+    if (value := newman(table)[2]) is None:
         return Estimate(reason="every edge lies within one group")
-    return Estimate((float(np.trace(table)) - chance) / (1 - chance))
+    return Estimate(value)
 
 
 def strata(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

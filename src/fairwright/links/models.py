@@ -2,7 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
@@ -15,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from fairwright import lazy
 from fairwright.data.column import Column
 from fairwright.data.features import Encoding
+from fairwright.data.methods import Methods
 from fairwright.data.text import as_text
 from fairwright.errors import (
     FairwrightWarning,
@@ -22,11 +22,8 @@ from fairwright.errors import (
     check_choice,
     check_flag,
     check_number,
-    check_settings,
     check_whole,
-    listing,
     quote,
-    suggestion,
 )
 from fairwright.io.atomic import FilePath
 from fairwright.io.edges import NodeIndex, read_pairs
@@ -299,24 +296,8 @@ class FairAdj(VGAE):
 
 
 _ALL: tuple[type[LinkModel], ...] = (Spectral, Offset, Transport, VGAE, FairAdj)
-METHODS = {method.name: method for method in _ALL}
-
-
-def make_model(method: str | LinkModel, settings: Mapping[str, Any]) -> LinkModel:
-    """An unfitted model with checked settings, from a method's name or like another model."""
-    if isinstance(method, LinkModel):
-        kind, settings = type(method), method.get_params() | dict(settings)
-    elif str(method).lower() in METHODS:
-        kind = METHODS[method.lower()]
-    else:
-        raise InputError(
-            f"There is no link method {quote(method)}.{suggestion(str(method), METHODS)} "
-            f"The methods are {listing(METHODS)}."
-        )
-    check_settings(kind.name, settings, [item.name for item in fields(kind)])
-    model = kind(**settings)
-    model.check_settings()
-    return model
+METHODS = Methods.of(LinkModel, _ALL, "link method")
+make_model = METHODS.make
 
 
 def load_model(model: LinkModel | FilePath) -> LinkModel:

@@ -15,7 +15,6 @@ from fairwright.errors import InputError, check_settings, counted, quote
 from fairwright.io.edges import NodeIndex
 from fairwright.io.graphs import read_graph
 
-MAX_GROUPS = 50
 READ_ARGUMENTS = ("group", "id", "features", "exclude", "categorical", "options")
 
 
@@ -40,11 +39,8 @@ class Network:
         keys = pl.DataFrame({"number": numbers, "text": graph.id_text})
         order = keys.select(pl.arg_sort_by("number", "text")).to_series().to_numpy().astype(np.intp)
         names = graph.groups.groups if graph.attributes else ()
-        if len(names) > MAX_GROUPS:
-            raise InputError(
-                f"{quote(graph.groups.name)} has {len(names):,} groups, and links take up to "
-                f"{MAX_GROUPS}. Bin the values into bands, or join rare groups."
-            )
+        if names:
+            graph.groups.require_few()
         return cls(
             graph=graph,
             order=order,

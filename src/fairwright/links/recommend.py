@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from fairwright.data.graph import adjacency, simple_edges
+from fairwright.data.graph import MAX_GROUPS, adjacency, simple_edges
 from fairwright.errors import InputError, check_settings, check_whole, counted, listing
 from fairwright.io import write_table
 from fairwright.io.atomic import FilePath
@@ -19,7 +19,7 @@ from fairwright.links import describe as say
 from fairwright.links.judge import TOP, group_counts
 from fairwright.links.metrics import cross_chance, cross_share
 from fairwright.links.models import LinkModel, load_model
-from fairwright.links.network import MAX_GROUPS, named_pairs
+from fairwright.links.network import named_pairs
 from fairwright.links.scorer import places
 from fairwright.summary import Estimate, Origin, Reportable, Summary, percent
 

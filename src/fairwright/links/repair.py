@@ -9,6 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from fairwright.data.graph import adjacency
+from fairwright.data.homophily import mixing
 from fairwright.errors import InputError, check_settings, check_whole, counted
 from fairwright.io import write_table
 from fairwright.io.atomic import FilePath
@@ -16,7 +17,7 @@ from fairwright.io.graphs import take_reading
 from fairwright.io.writer import check_table_output
 from fairwright.links import describe as say
 from fairwright.links.judge import Contest
-from fairwright.links.metrics import assortativity, cross_chance, mixing
+from fairwright.links.metrics import assortativity, cross_chance
 from fairwright.links.models import Transport
 from fairwright.links.network import READ_ARGUMENTS, Network, named_pairs, read_network
 from fairwright.links.transport import TransportSettings, find_blend, sample_edges

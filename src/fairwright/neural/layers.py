@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairwright.neural.neighbourhood import Neighbourhood
 from fairwright.neural.view import View
 
 
@@ -17,7 +18,7 @@ class Convolution(nn.Linear):
         nn.init.xavier_uniform_(self.weight)
         nn.init.zeros_(self.bias)
 
-    def on(self, view: View, h: Tensor | None = None) -> Tensor:
+    def on(self, view: View | Neighbourhood, h: Tensor | None = None) -> Tensor:
         """Without `h` it reads the view's features, whose product with Â is kept."""
         if h is None:
             return self(view.smoothed_x)
@@ -34,7 +35,7 @@ class GCNStack(nn.Module):
         self.first, self.second = Convolution(inputs, width), Convolution(width, outputs)
         self.slope = slope
 
-    def forward(self, view: View) -> Tensor:
+    def forward(self, view: View | Neighbourhood) -> Tensor:
         return self.second.on(view, functional.leaky_relu_(self.first.on(view), self.slope))
 
 

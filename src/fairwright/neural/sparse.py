@@ -80,10 +80,14 @@ class Operator:
         self.pattern, self.weights, self.diagonal = pattern, weights, diagonal
 
     @cached_property
+    def values(self) -> Tensor:
+        """The entries, row by row."""
+        return torch.cat([self.weights, self.diagonal]).detach().index_select(0, self.pattern.slots)
+
+    @cached_property
     def csr(self) -> Tensor:
         pattern = self.pattern
-        values = torch.cat([self.weights, self.diagonal]).detach().index_select(0, pattern.slots)
-        return csr_tensor(pattern.starts, pattern.columns, values, (pattern.size,) * 2)
+        return csr_tensor(pattern.starts, pattern.columns, self.values, (pattern.size,) * 2)
 
     def times(self, h: Tensor) -> Tensor:
         if h.shape[1] == 1:

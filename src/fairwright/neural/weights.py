@@ -26,5 +26,8 @@ def from_arrays(build: Callable[[], nn.Module], arrays: Mapping[str, np.ndarray]
     with torch.device("meta"):
         network = build()
     own = {key[len(_PREFIX) :]: array for key, array in arrays.items() if key.startswith(_PREFIX)}
+    for key, value in network.state_dict().items():
+        if value.is_floating_point() and own[key].dtype.kind != "f":
+            raise ValueError("a weight is not a real number")
     network.load_state_dict({key: torch.tensor(array) for key, array in own.items()}, assign=True)
     return frozen(network)

@@ -190,6 +190,7 @@ def _saved_column(column: dict[str, Any], number: int, saved: Saved) -> tuple[Bi
     spans, (numbers, reach) = saved.arrays[f"spans_{number}"], saved.arrays[f"quantiles_{number}"]
     ends = spans.ravel()
     expect(spans.shape == (len(labels), 2) and (ends[1:] >= ends[:-1]).all(), "bad bins")
+    expect(numbers.ndim == 1, "bad quantiles")
     expect(np.isfinite(numbers).all() and (np.diff(reach) >= 0).all(), "bad quantiles")
     expect(np.isin(np.arange(1, len(labels) + 1), reach).all(), "a bin has no value")
     expect(column["mark"] in (".", ",") and (column["places"] or 0) in range(400), "a bad spelling")
