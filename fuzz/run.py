@@ -20,6 +20,10 @@ import fairwright
 FOLDER = Path(__file__).resolve().parent
 PACKAGE = Path(fairwright.__file__).parent
 PARTS = sorted(path.stem.removeprefix("fuzz_") for path in FOLDER.glob("fuzz_*.py"))
+KERNELS = [  # Numba cannot compile instrumented code
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+    for path in [*PACKAGE.rglob("*kernels.py"), *PACKAGE.glob("solvers/*.py")]
+]
 
 
 def fault_name(error: BaseException) -> str:
@@ -32,7 +36,6 @@ def fault_name(error: BaseException) -> str:
 def fuzz(name: str, seconds: int) -> None:
     import atheris
 
-    os.environ["NUMBA_DISABLE_JIT"] = "1"  # Numba cannot compile instrumented code
     inputs, faults = (FOLDER / "corpus" / name / part for part in ("inputs", "faults"))
     shutil.rmtree(faults, ignore_errors=True)
     for folder in (inputs, faults):
@@ -49,7 +52,7 @@ def fuzz(name: str, seconds: int) -> None:
                 path.write_bytes(data)
                 path.with_suffix(".txt").write_text(traceback.format_exc(), errors="replace")
 
-    with atheris.instrument_imports(include=["fairwright"]):
+    with atheris.instrument_imports(include=["fairwright"], exclude=KERNELS):
         part = import_module(f"fuzz_{name}")
         for number, seed in enumerate(part.seeds()):
             (inputs / f"seed-{number}").write_bytes(seed)

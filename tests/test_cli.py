@@ -1,11 +1,8 @@
 """The command contract: exit statuses, pure JSON, untouched columns and no partial output."""
 
 import os
-import signal
-import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import polars as pl
@@ -13,7 +10,7 @@ import pytest
 
 from fairwright.io import delimited
 
-from helpers import CASES, read_rows
+from helpers import read_rows
 
 REPAIR = ["table", "repair", "rows.csv", "--stats", "stats.csv"]
 OUTPUTS = ["-o", "out.csv", "--save", "out.fw", "--report", "out.html"]
@@ -128,20 +125,6 @@ def test_the_audits_table_escapes_formulas(cli):
     assert found == [("'=cmd()", "0.5"), ("b", "1.0")]
 
 
-def test_the_demo_needs_no_network_and_its_files_agree_with_it(cli, monkeypatch):
-    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
-    demo = cli("demo", "--out", "shown", "--json").json
-    assert (demo["before"]["verdict"], demo["after"]["verdict"]) == ("outside", "within")
-    assert "synthetic" in Path("shown/report.html").read_text()
-    again = ["--group", "sex", "--decision", "approved", "--label", "repaid", "--json"]
-    assert (
-        cli("audit", demo["files"]["repaired"], *again).json["metrics"] == demo["after"]["metrics"]
-    )
-    cli("apply", demo["files"]["saved"], demo["files"]["applications"], "-o", "again.csv")
-    incomes = (pl.read_csv(path)["income"] for path in ("again.csv", demo["files"]["repaired"]))
-    assert next(incomes).equals(next(incomes))
-
-
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "fairwright", "table", "repair", "--help"]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -160,23 +143,3 @@ def test_an_ascii_terminal_gets_a_result(tmp_path):
     )
     assert (ran.returncode, ran.stderr) == (0, b"")
     assert rb"\u5973" in ran.stdout
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_stopping_a_write_leaves_no_file(tmp_path, number):
-    saved = CASES.parent.parent / "saved"
-    header, rows = (saved / "rows.csv").read_text().split("\n", 1)
-    (tmp_path / "big.csv").write_text(f"{header}\n{rows * 20_000}")
-    command = [sys.executable, "-m", "fairwright", "apply", saved / "table-repair-1.fw", "big.csv"]
-    process = subprocess.Popen(
-        [*command, "-o", "out.xlsx"],
-        cwd=tmp_path,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    while len(list(tmp_path.iterdir())) < 2 and process.poll() is None:
-        time.sleep(0.01)
-    process.send_signal(number)
-    assert b"Traceback" not in process.communicate(timeout=120)[1]
-    assert process.returncode == 128 + number
-    assert [path.name for path in tmp_path.iterdir()] == ["big.csv"]

@@ -8,6 +8,7 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from fairwright import datasets
 from fairwright.cli import run
 
 _AUDIT = "audit loans.csv --group sex"
+_COMMENTS = "comments.csv --terms terms.txt"
 _GRAPH = "nodes.csv edges.csv --group group"
 _LABELLED = f"{_GRAPH} --label label"
 _FIT = f"graph fit {_LABELLED} --epochs 2"
@@ -65,6 +67,15 @@ STAGES = {
         "--save rule.fw",
         "apply a rule": "apply rule.fw loans.csv --group sex -o out.csv",
         "monitor a rule": "monitor rule.fw loans.csv --period month",
+    },
+    "text": {
+        "text templates": "text templates --terms terms.txt --size 2 -o templates.csv",
+        "text audit": f"text audit {_COMMENTS}",
+        "text audit of a model": f"text audit {_COMMENTS} --model linear",
+        "text weights": f"text weights {_COMMENTS} --text text --label label --trees 5 -o out.csv",
+        "text swap": "text swap comments.csv -o out.csv",
+        "text supplement": f"text supplement {_COMMENTS} --pool pool.csv -o out.csv",
+        "text compare": f"text compare {_COMMENTS} --seeds 1",
     },
     "nodes": {
         "graph audit": f"graph audit {_LABELLED}",
@@ -116,6 +127,9 @@ def write_inputs() -> None:
     nodes, edges = datasets.synthetic_graph("biased_edges", nodes=240, task=True)
     nodes.write_csv("nodes.csv")
     edges.write_csv("edges.csv")
+    for seed, name in enumerate(["comments.csv", "pool.csv"]):
+        datasets.synthetic_comments(600, seed).write_csv(name)
+    Path("terms.txt").write_text("gay\nstraight\nmuslim\nchristian\n")
 
 
 def printed(command: str) -> Any:

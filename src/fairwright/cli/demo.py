@@ -15,7 +15,7 @@ def demo(
     as_json: o.Json = False,
     report: o.Report = None,
 ) -> None:
-    """Audit, repair and audit again, on synthetic loan applications. Needs no network."""
+    """Show each kind of repair on synthetic data, behind one index page. Needs no network."""
 
     def work() -> "Summary":
         from fairwright.workflows.demo import run_demo

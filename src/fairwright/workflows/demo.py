@@ -1,148 +1,74 @@
-"""Audit, repair and audit again, on synthetic loan applications. It needs no network."""
+"""The demo: tables, text, nodes and links on synthetic data, behind one index page."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-import polars as pl
-
-from fairwright.auditing import AuditResult, audit
-from fairwright.datasets import synthetic_loans
 from fairwright.errors import check_whole
-from fairwright.io import transaction, write_table
+from fairwright.io import transaction
 from fairwright.io.atomic import FilePath, make_folder
-from fairwright.summary import (
-    Cell,
-    IntervalChart,
-    Reportable,
-    Section,
-    Summary,
-    Table,
-    figure,
-    percent,
-    series,
-)
-from fairwright.table import RepairResult, population_stats, repair
-from fairwright.table.describe import DISTANCE, before_and_after, coverage
-from fairwright.workflows.compare_table import compare_table
-from fairwright.workflows.comparison import ComparisonResult
-
-_FEATURES = ["age", "income", "years_employed", "debt_ratio", "late_payments"]
-_ROWS = {"history": 10_000, "survey": 100_000, "applications": 20_000}
-_FILES = {
-    "applications": "synthetic_applications.csv",
-    "population": "synthetic_population.csv",
-    "repaired": "synthetic_repaired.csv",
-    "saved": "repair.fw",
-    "report": "report.html",
-}
+from fairwright.report import write_html
+from fairwright.summary import Section, Summary
+from fairwright.workflows.demo_parts import PARTS, Shown
+from fairwright.workflows.demo_tables import TableDemo, show_tables
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class DemoResult(Reportable):
-    before: AuditResult
-    repair: RepairResult
-    after: AuditResult
-    comparison: ComparisonResult
-    files: dict[str, Path]
-    seed: int
+class DemoResult(TableDemo):
+    """The results of the demo's tables, with those of its other parts in `parts`."""
+
+    parts: Mapping[str, Shown] = field(default_factory=dict)
 
     def summary(self) -> Summary:
-        audits = {"Before": self.before, "After repair": self.after}
-        ratio = [figure(result.impact_ratio.value, [0.8]) for result in audits.values()]
-        accuracy = [percent(result.overall.accuracy.value or 0) for result in audits.values()]
-        columns, fit = self.repair.settings["columns"], self.repair.fit
-        shuffled = self.comparison.methods["shuffle"]
-        rates = IntervalChart(
-            "Share approved, with 95% intervals",
-            list(audits),
-            {
-                group.group: [result.groups[number].selection_rate for result in audits.values()]
-                for number, group in enumerate(self.before.groups)
-            },
+        tables = super().summary()
+        others = [part.section(name.title()) for name, part in self.parts.items()]
+        start = Section(title="Every report", text=[f"Open {self.files['index']} in a browser."])
+        return replace(
+            tables,
+            title="Demo on synthetic data",
+            sections=[*tables.sections, *others, start],
+            data={**tables.data, **{name: p.result.to_dict() for name, p in self.parts.items()}},
         )
-        rows: list[list[Cell]] = [
-            [name, result.impact_ratio, result.parity_gap, result.overall.accuracy, result.verdict]
-            for name, result in audits.items()
+
+    def _index(self) -> Summary:
+        tables = super().summary()
+        sections = [
+            Section(
+                title="Tables",
+                charts=self.comparison.trade_off().charts,
+                text=tables.finding,
+                links={"The report on tables": self.files["report"].name},
+            )
         ]
-        table = Table(["", "Impact ratio", "Parity gap", "Accuracy", "Against 0.8"], rows, [0.8])
-        trade_off = self.comparison.trade_off()
+        for name, part in self.parts.items():
+            section = part.section(name.title())
+            text = [*section.text, f"To repeat it, in this folder: fairwright {part.command}"]
+            link = {f"The report on {name}": self.files[name].name}
+            sections.append(replace(section, text=text, links=link))
         return Summary(
-            title="Demo on synthetic loan applications",
+            title="fairwright's demo",
             finding=[
-                f"A repair that reads nobody's sex takes the impact ratio from {ratio[0]} to "
-                f"{ratio[1]}, and accuracy from {accuracy[0]} to {accuracy[1]}.",
-                f"The lender's model never sees sex, but it reads {series(columns)}, which differ "
-                f"by sex. The repair evens those out from a population table, and moves "
-                f"{percent(self.repair.tally.moved / self.repair.tally.rows)} of the applicants to "
-                "another bin. Simply shuffling those columns would give a ratio of "
-                f"{figure(shuffled['impact_ratio'].value, [0.8])} at "
-                f"{percent(shuffled.mean('micro_f1'))} accuracy.",
-                f"All {self.before.rows:,} applications are synthetic, and describe no one real.",
+                "Four kinds of data: how unequal each is, and what a repair gains and costs beside "
+                "a plain baseline.",
+                "All of it is synthetic. It shows how the product works, and nothing about real "
+                "people.",
             ],
-            warnings=self.repair.warnings,
-            sections=[
-                Section(title="The audit, before and after", charts=[rates], tables=[table]),
-                Section(
-                    title="What the repair changed",
-                    charts=before_and_after(fit),
-                    text=[
-                        f"The distance between the sexes falls from {figure(fit.before)} to "
-                        f"{figure(fit.after.distance)}. {DISTANCE}",
-                        coverage(columns, redraw=False),
-                    ],
-                ),
-                replace(
-                    trade_off,
-                    text=[
-                        "A budget is the distance that the repair may leave. Figures are means "
-                        "over three samples of the applications, with their range in brackets."
-                    ],
-                    detail=True,
-                ),
-            ],
-            settings={"model": "logistic regression", **self.repair.settings, "seed": self.seed},
-            data={
-                "synthetic": True,
-                "before": self.before.to_dict(),
-                "repair": self.repair.to_dict(),
-                "after": self.after.to_dict(),
-                "comparison": self.comparison.to_dict(),
-                "files": {role: str(path) for role, path in self.files.items()},
-            },
+            sections=sections,
+            settings={"seed": self.seed},
         )
 
 
 def run_demo(out: FilePath = "fairwright-demo", seed: int = 0) -> DemoResult:
-    """Run the demo, and write its data, its saved repair and its report to the folder `out`."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
+    """Run the demo, and write its data, its reports and `index.html` to the folder `out`.
 
-    people = synthetic_loans(sum(_ROWS.values()), check_whole("The seed", seed))
-    folder = make_folder(out)
-    applications = people.head(_ROWS["applications"])
-    history = people.slice(_ROWS["applications"], _ROWS["history"])
-    model = make_pipeline(StandardScaler(), LogisticRegression())
-    model.fit(history.select(_FEATURES), history["repaid"])
-
-    def decided(rows: pl.DataFrame) -> tuple[pl.DataFrame, AuditResult]:
-        rows = rows.with_columns(approved=pl.Series(model.predict(rows.select(_FEATURES))))
-        return rows, audit(rows["approved"], applications["sex"], rows["repaid"])
-
-    stats = population_stats(people.tail(_ROWS["survey"]), group="sex")
-    repaired = repair(applications.drop("sex"), stats, id="id", seed=seed)
-    (old_rows, before), (new_rows, after) = decided(applications), decided(repaired.repaired)
-    comparison = compare_table(
-        applications, group="sex", label="repaid", model=model, stats=stats, splits=3, seed=seed
-    )
-    files = {role: folder / name for role, name in _FILES.items()}
-    result = DemoResult(
-        before=before, repair=repaired, after=after, comparison=comparison, files=files, seed=seed
-    )
+    It needs no network. Without PyTorch, the nodes are audited and no model of them is trained.
+    """
+    seed, folder = check_whole("The seed", seed), make_folder(out)
+    pages = {name: folder / f"{name}.html" for name in (*PARTS, "index")}
     with transaction():
-        write_table(files["applications"], [old_rows])
-        stats.save(files["population"])
-        write_table(files["repaired"], [new_rows.insert_column(1, applications["sex"])])
-        repaired.save(files["saved"])
-        result.save_report(files["report"])
+        tables, parts = show_tables(folder, seed), {}
+        for name, run in PARTS.items():
+            parts[name] = run(folder, seed)
+            parts[name].result.save_report(pages[name])
+        result = DemoResult(**vars(tables) | {"files": tables.files | pages}, parts=parts)
+        write_html(result._index(), pages["index"])
     return result
