@@ -21,7 +21,7 @@ from fairwright.summary import (
 )
 from fairwright.text.metrics import FIGURES, WEAK_AUC, Scored, Subgroup
 from fairwright.text.pairs import Pair, contrasting_pairs
-from fairwright.text.rates import CHARTED, LabelRates
+from fairwright.text.rates import CHARTED, FEW_ROWS, LabelRates
 from fairwright.text.weights_report import ranked_sections
 
 _PAIRS = 5
@@ -48,12 +48,16 @@ def heading(key: str) -> str:
     return name[0].upper() + name[1:]
 
 
-def weak_model_warning(who: str, template_auc: float | None) -> list[str]:
+def weak_model_warning(template_aucs: Mapping[str, float | None]) -> list[str]:
+    weak = [
+        f"{name}: {figure(auc, [WEAK_AUC])}"
+        for name, auc in template_aucs.items()
+        if auc is not None and auc < WEAK_AUC
+    ]
     return [
-        f"{who} hardly tells abusive templates from harmless ones (AUC "
-        f"{figure(template_auc, [WEAK_AUC])}). A model that ignores its input has no gap, so a "
-        "small one says little here."
-    ] * (template_auc is not None and template_auc < WEAK_AUC)
+        f"The model hardly tells abusive templates from harmless ones ({'; '.join(weak)}). A model "
+        "that ignores its input has no gap, so a small one says little here."
+    ] * bool(weak)
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,7 @@ class TextAudit(Reportable):
         return contrasting_pairs(self.scored, self._order[:_PAIRS]) if self.scored else []
 
     def summary(self) -> Summary:
-        warnings = [*self.notes, *weak_model_warning("The model", self.metrics.get("template_auc"))]
+        warnings = [*self.notes, *weak_model_warning({"AUC": self.metrics.get("template_auc")})]
         if self.scored and len(np.unique(self.scored.scores)) <= 2:
             warnings.append(
                 "The templates get no more than two different scores. If these are decisions, "
@@ -239,11 +243,13 @@ class TextAudit(Reportable):
         }
         free = [key for key in FIGURES if key in self.metrics and key not in _AT_THRESHOLD]
         tables = [
-            Table(["Figure", "Value"], [(heading(key), self.metrics[key]) for key in free]),
+            Table(
+                ["Figure", "Value"], [(heading(key), Estimate(self.metrics[key])) for key in free]
+            ),
             Table(
                 ["At the threshold", *cuts],
                 [
-                    (name, *(cut[key] for cut in cuts.values()))
+                    (name, *(Estimate(cut[key]) for cut in cuts.values()))
                     for key, name in _AT_THRESHOLD.items()
                 ],
             ),
@@ -258,10 +264,11 @@ class TextAudit(Reportable):
         rows: list[Any] = [
             (name, *astuple(part)) for name, part in self.real.terms.items() if part.rows
         ]
-        rows.sort(key=lambda row: (row[1] < 10, row[3] is None, row[3] or 0))
+        rows.sort(key=lambda row: (row[1] < FEW_ROWS, row[3] is None, row[3] or 0))
+        rows = [(*row[:2], *map(Estimate, row[2:])) for row in rows]
         sections = []
         if self.scored is None:
-            figures = [(heading(key), value) for key, value in self.real.figures.items()]
+            figures = [(heading(key), Estimate(value)) for key, value in self.real.figures.items()]
             sections.append(Section(title="Figures", tables=[Table(["Figure", "Value"], figures)]))
         text = (f"{_READING} Terms in fewer than ten rows come last, and are mostly noise.",)
         if rows:

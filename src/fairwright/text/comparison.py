@@ -127,18 +127,13 @@ class TextComparison(Reportable):
         return [headline, *map(self._verdict, repairs), protocol]
 
     def _warnings(self) -> list[str]:
-        found = list(self.notes)
+        aucs = {METHODS[method]: self.mean(method, "template_auc") for method in self.methods}
+        found = [*self.notes, *weak_model_warning(aucs)]
         for method in self.methods:
-            who = (
-                "The model without repair"
-                if method == "none"
-                else f"The model of {METHODS[method]}"
-            )
-            found += weak_model_warning(who, self.mean(method, "template_auc"))
             if (ess := min(run.ess_share for run in self._of(method))) < LOW_ESS:
                 found.append(f"{METHODS[method]} leaves an effective {percent(ess)} of the rows.")
             if any(run.stop == "max_epochs" for run in self._of(method)):
-                found.append(f"{who} was still improving at its last epoch. Raise epochs.")
+                found.append(f"{METHODS[method]}: training ran to its last epoch. Raise epochs.")
         return found
 
     def _chart(self, key: str) -> CurveChart:
