@@ -82,7 +82,7 @@ def test_periods_are_read_in_time_order(values, options, expected):
         (["2024-01-05", "TBD"], {}, "row 2.*'TBD'"),
         (["2024-02-30"], {}, "expected a date"),
         (["Jan-24", "Feb-24"], {}, "with its year"),
-        ([45321], {"every": "month"}, "expected a date"),
+        ([45321], {}, "expected a date"),
         (["Jan 2024"], {"every": "week"}, "tells the week"),
         ([None], {}, "empty in every row"),
         (list(range(3000, 4001)), {}, "limit is 1,000"),

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 
+import openpyxl
 import polars as pl
 import pytest
 from hypothesis import given
@@ -13,8 +14,8 @@ from playwright.sync_api import sync_playwright
 
 import fairwright
 from fairwright import graph, links
-from fairwright.report import to_html
-from fairwright.summary import figure, percent
+from fairwright.report import to_html, write_xlsx
+from fairwright.summary import Estimate, Section, Summary, Table, TrendChart, figure, percent
 
 from graph_helpers import labelled, quick, society
 
@@ -145,3 +146,17 @@ def test_rounding_never_reaches_or_crosses_a_threshold(value):
 
 def test_only_none_is_0_percent_and_only_all_is_100():
     assert [percent(x) for x in (0, 1e-4, 0.99999, 1)] == ["0.0%", "0.01%", "99.999%", "100.0%"]
+
+
+def test_trends_links_and_workbooks_keep_users_text_as_text(tmp_path):
+    name = "=1+1<script>"
+    chart = TrendChart("t", [name, "b"], {name: [Estimate(0.5, 0.4, 0.6), Estimate()]})
+    table = Table([name, "Ratio"], [[name, 0.79996], ["<r>x</r>", None]], [0.8])
+    section = Section(title="a/b: [c]", charts=[chart], tables=[table], links={name: "x y.html"})
+    summary = Summary(title=name, finding=[name], sections=[section, section])
+    page = to_html(summary)
+    assert "<script>" not in page and 'href="x%20y.html"' in page
+    write_xlsx(summary, tmp_path / "r.xlsx")
+    _, sheet, _ = openpyxl.load_workbook(tmp_path / "r.xlsx")
+    assert (sheet["A3"].value, sheet["A3"].data_type, sheet["A4"].value) == (name, "s", "<r>x</r>")
+    assert (sheet["B3"].value, sheet["B3"].number_format) == (0.79996, "0.00000")

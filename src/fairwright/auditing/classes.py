@@ -15,9 +15,9 @@ from fairwright.auditing.evaluate import (
     key_warnings,
 )
 from fairwright.auditing.gaps import Comparison
-from fairwright.auditing.job import group_names, read_weights, weight_column
-from fairwright.auditing.own import Held, OwnMetrics, audit_own, read_metrics
+from fairwright.auditing.own import Held, OwnMetrics
 from fairwright.auditing.periods import natural
+from fairwright.auditing.predicted import Roles
 from fairwright.auditing.rates import rate_estimates
 from fairwright.auditing.result import GroupAudit, Metric, flat
 from fairwright.auditing.scores import sums_by
@@ -30,7 +30,7 @@ from fairwright.data.labels import MAX_CLASSES
 from fairwright.data.outcomes import ABSENT, means_missing
 from fairwright.data.text import without_point
 from fairwright.errors import InputError, listing
-from fairwright.io import ReadOptions, open_table
+from fairwright.io import ReadOptions
 from fairwright.io.source import Chunk
 from fairwright.io.streaming import fold_chunks
 from fairwright.summary import (
@@ -191,22 +191,16 @@ def _classes(column: Column) -> Coded:
 
 @dataclass(frozen=True)
 class _Counter:
-    groups: tuple[str, ...]
-    prediction: str
-    label: str | None
-    weight: str | None
-    frequency: bool
-    hold: bool
+    roles: Roles
 
     def __call__(self, chunk: Chunk) -> Together:
-        groups, predicted = (
-            read_groups(chunk.columns(self.groups)),
-            _classes(chunk[self.prediction]),
-        )
+        roles = self.roles
+        groups = read_groups(chunk.columns(roles.groups))
+        predicted = _classes(chunk[roles.prediction])
         fix = "Fill in the cell, or remove the row."
-        chunk[self.prediction].require(predicted[0] > 0, "a class", fix)
-        truth = (0 * predicted[0], [None]) if self.label is None else _classes(chunk[self.label])
-        weights = None if self.weight is None else read_weights(chunk[self.weight], self.frequency)
+        chunk[roles.prediction].require(predicted[0] > 0, "a class", fix)
+        truth = (0 * predicted[0], [None]) if roles.label is None else _classes(chunk[roles.label])
+        weights = roles.weights(chunk)
         states: dict[str, Any] = {
             "sums": Sums.of(
                 [(groups.codes, groups.keys), predicted, truth],
@@ -214,14 +208,14 @@ class _Counter:
                 "combinations of group, prediction and label. Use fewer groups or classes.",
             )
         }
-        if self.hold:
+        if roles.functions:
             texts = [
                 np.array([n or "" for n in names])[codes] for codes, names in (truth, predicted)
             ]
             states["held"] = Held.of(
                 groups,
-                (truth[0] > 0) | (self.label is None),
-                truth=None if self.label is None else texts[0],
+                (truth[0] > 0) | (roles.label is None),
+                truth=None if roles.label is None else texts[0],
                 predicted=texts[1],
                 weights=weights,
             )
@@ -245,14 +239,19 @@ def audit_classes(
     the errors. Classes are text as written, but 2.0 is 2. The arguments are `audit_file`'s.
     """
     criteria = checked_criteria(0.8, None, alpha, None)
-    functions, given = read_metrics(metrics), group_names(group)
-    source = open_table(table, [*given, prediction, label, weight], options, scheduler=scheduler)
-    groups, prediction = source.find_all(given), source.find(prediction)
-    label = None if label is None else source.find(label)
-    weight = weight_column(source, weight, frequency_weights)
-    counter = _Counter(groups, prediction, label, weight, frequency_weights, bool(functions))
-    needed = [*groups, prediction, *filter(None, [label, weight])]
-    states = fold_chunks(source, needed, counter, Together.merge).states
+    source, roles = Roles.open(
+        table,
+        group,
+        prediction,
+        label,
+        weight,
+        frequency_weights,
+        metrics,
+        options=options,
+        scheduler=scheduler,
+    )
+    groups = roles.groups
+    states = fold_chunks(source, roles.columns, _Counter(roles), Together.merge).states
     sums = states["sums"].rekeyed(lambda key, *rest: (whole_key(key), *rest))
     keys = ordered_groups(sums.distinct(0), groups)
     predicted, true = (set(sums.distinct(part)) - {None} for part in (1, 2))
@@ -303,18 +302,9 @@ def audit_classes(
         rows=int(right.rows.sum()),
         unlabelled=int(people[:, :, ABSENT].sum()) * design.labelled,
         alpha=criteria.alpha,
-        own_metrics=audit_own(
-            functions, states["held"], groups, frequency=frequency_weights, alpha=alpha
-        )
-        if functions
-        else None,
+        own_metrics=roles.own_metrics(states, alpha),
         warnings=(*source.notes, *key_warnings(keys), *_doubts(names, predicted)),
-        settings={
-            "group": list(groups),
-            "prediction": prediction,
-            "label": label,
-            "weight": weight,
-        },
+        settings=roles.settings,
         inputs=source.origins,
     )
 

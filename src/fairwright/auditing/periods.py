@@ -184,13 +184,14 @@ def _looks_dated(text: str) -> bool:
     """Whether a value that is no date was meant as one, and would sort wrongly as a name."""
     month = "|".join(_MONTHS)
     forms = rf"\d+([-./])\d+\1\d+|({month})\W*\d+|\d+\W*({month})|\d\d?/\d\d?"
+    forms += r"|[34]\d{4}([.,]\d+)?"  # a spreadsheet's number of days
     return bool(re.fullmatch(forms, fold(text)))
 
 
 def _not_a_date() -> tuple[str, str]:
     return (
         "a date with its year, such as 2024-01-31, 31/01/2024 or Jan 2024",
-        f"Correct the cell, or empty it if the date is unknown. {_AS_WRITTEN}",
+        f"Correct the cell, format it as a date, or empty it if that is unknown. {_AS_WRITTEN}",
     )
 
 

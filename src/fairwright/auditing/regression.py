@@ -9,15 +9,16 @@ import polars as pl
 
 from fairwright.auditing.evaluate import check_alpha, key_warnings
 from fairwright.auditing.intervals import Means
-from fairwright.auditing.job import group_names, read_weights, weight_column
-from fairwright.auditing.own import Held, OwnMetrics, audit_own, read_metrics
+from fairwright.auditing.own import Held, OwnMetrics
+from fairwright.auditing.predicted import Roles
 from fairwright.auditing.result import Metric, flat
 from fairwright.auditing.spread import across, estimates
 from fairwright.auditing.sums import Sums, Together, ordered_groups, whole_key
 from fairwright.auditing.words import MAX_CHARTED, coverage, level, with_limits
+from fairwright.data.column import Column
 from fairwright.data.groups import group_name, read_groups
 from fairwright.errors import InputError
-from fairwright.io import ReadOptions, open_table
+from fairwright.io import ReadOptions
 from fairwright.io.source import Chunk
 from fairwright.io.streaming import fold_chunks
 from fairwright.summary import (
@@ -157,29 +158,24 @@ class RegressionResult(Reportable):
         return f"RegressionResult(mean_prediction_gap={self.metrics['mean_prediction_gap'].value})"
 
 
+def _amounts(column: Column, *, allow_empty: bool = False) -> np.ndarray:
+    fix = "Correct the cell. For classes use `audit-classes`, and for decisions `audit`."
+    values = column.numbers("a number", fix, allow_empty=allow_empty)
+    column.require(~(np.abs(values) > _LARGEST), "a number up to 1e20", "Rescale it.")
+    return values
+
+
 @dataclass(frozen=True)
 class _Counter:
-    groups: tuple[str, ...]
-    prediction: str
-    label: str | None
-    weight: str | None
-    frequency: bool
-    hold: bool
+    roles: Roles
     pivot: float = 0.0  # sums of squares are taken around it, which keeps their digits
 
-    def amounts(self, chunk: Chunk, name: str, *, allow_empty: bool = False) -> np.ndarray:
-        fix = "Correct the cell. For classes use `audit-classes`, and for decisions `audit`."
-        values = chunk[name].numbers("a number", fix, allow_empty=allow_empty)
-        chunk[name].require(~(np.abs(values) > _LARGEST), "a number up to 1e20", "Rescale it.")
-        return values
-
     def __call__(self, chunk: Chunk) -> Together:
-        groups, predicted = (
-            read_groups(chunk.columns(self.groups)),
-            self.amounts(chunk, self.prediction),
-        )
-        weights = None if self.weight is None else read_weights(chunk[self.weight], self.frequency)
-        truth = None if self.label is None else self.amounts(chunk, self.label, allow_empty=True)
+        roles = self.roles
+        groups = read_groups(chunk.columns(roles.groups))
+        predicted = _amounts(chunk[roles.prediction])
+        weights = roles.weights(chunk)
+        truth = None if roles.label is None else _amounts(chunk[roles.label], allow_empty=True)
         amounts = [predicted - self.pivot]
         if truth is not None:
             error = predicted - truth
@@ -191,13 +187,13 @@ class _Counter:
             for x in amounts:
                 present = ~np.isnan(x)
                 x, w = np.nan_to_num(x), present * (1.0 if weights is None else weights)
-                square = w if self.frequency else w * w
+                square = w if roles.frequency else w * w
                 terms = [present, *(v * x**k for v in (w, square) for k in range(3))]
                 sums.append([np.bincount(index, term, size) for term in terms])
             return np.moveaxis(np.array(sums), 2, 0)
 
         states: dict[str, Any] = {"sums": Sums.of([(groups.codes, groups.keys)], add)}
-        if self.hold:
+        if roles.functions:
             usable = ~np.isnan(amounts[-1])
             states["held"] = Held.of(
                 groups, usable, truth=truth, predicted=predicted, weights=weights
@@ -236,19 +232,22 @@ def audit_regression(
 
     The arguments are `audit_file`'s.
     """
-    alpha, functions, given = check_alpha(alpha), read_metrics(metrics), group_names(group)
-    source = open_table(table, [*given, prediction, label, weight], options, scheduler=scheduler)
-    groups, prediction = source.find_all(given), source.find(prediction)
-    label = None if label is None else source.find(label)
-    weight = weight_column(source, weight, frequency_weights)
-    roles = groups, prediction, label, weight, frequency_weights, bool(functions)
-    pivot = float(
-        np.median(_Counter(*roles).amounts(next(source.chunks([prediction])), prediction))
+    alpha = check_alpha(alpha)
+    source, roles = Roles.open(
+        table,
+        group,
+        prediction,
+        label,
+        weight,
+        frequency_weights,
+        metrics,
+        options=options,
+        scheduler=scheduler,
     )
-    needed = [*groups, prediction, *filter(None, [label, weight])]
-    states = fold_chunks(source, needed, _Counter(*roles, pivot), Together.merge).states
+    pivot = float(np.median(_amounts(next(source.chunks([roles.prediction]))[roles.prediction])))
+    states = fold_chunks(source, roles.columns, _Counter(roles, pivot), Together.merge).states
     by_group = states["sums"].rekeyed(lambda key: (whole_key(key),))
-    keys = ordered_groups(by_group.distinct(0), groups)
+    keys = ordered_groups(by_group.distinct(0), roles.groups)
     sums = by_group.dense(keys)
     sums = np.concatenate([sums, sums.sum(axis=0, keepdims=True)])
     if not sums[-1, 0, 1]:
@@ -283,18 +282,9 @@ def audit_regression(
         rows=int(sums[-1, 0, 0]),
         unlabelled=int(people[-1, 0] - people[-1, -1]),
         alpha=alpha,
-        own_metrics=audit_own(
-            functions, states["held"], groups, frequency=frequency_weights, alpha=alpha
-        )
-        if functions
-        else None,
+        own_metrics=roles.own_metrics(states, alpha),
         warnings=(*source.notes, *key_warnings(keys), *[same] * (not spread[0])),
-        settings={
-            "group": list(groups),
-            "prediction": prediction,
-            "label": label,
-            "weight": weight,
-        },
+        settings=roles.settings,
         inputs=source.origins,
     )
 

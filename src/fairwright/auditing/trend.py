@@ -37,10 +37,12 @@ class Trend:
     def finding(self) -> list[str]:
         noun, last = self.periods.noun, self.slices[-1]
         outside = [part.name for part in self.slices if part.audit.verdict is Verdict.OUTSIDE]
+        within = sum(part.audit.verdict is Verdict.WITHIN for part in self.slices)
         ratio = with_limits(last.audit.impact_ratio, self.alpha, [self.threshold])
         said = [
             f"In the last {noun}, {last.name}, the ratio is {ratio}: {last.audit.verdict}.",
-            f"It is outside in {len(outside):,} of {counted(len(self.slices), noun)}"
+            f"Of {counted(len(self.slices), noun)}, it is within in {within:,}, inconclusive in "
+            f"{len(self.slices) - within - len(outside):,} and outside in {len(outside):,}"
             + (f": {few(outside)}." if 0 < len(outside) < len(self.slices) else "."),
         ]
         if (p := self.same_ratio_p) is not None:
