@@ -1,4 +1,9 @@
-"""Audits and repairs of large CSV files, against what Polars needs for the bare reading."""
+"""Large tables.
+
+The CSV files have six columns. The audit is of decisions, and includes the check of every row and
+the file's checksum; Polars only counts the rows by group and decision. `apply` includes flushing
+its output to disk. Both sides are timed in turns, in one process that has already loaded them.
+"""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path

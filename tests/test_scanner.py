@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairwright.data.cells import ranked
 from fairwright.data.search import search
 from fairwright.data.text import as_id, as_text, factorize, without_point
 from fairwright.errors import InputError
@@ -186,3 +187,12 @@ def test_the_bucket_search_is_bisection(entries, side):
         numbers = np.concatenate([ascending, *near, ascending * 0.7, [np.nan, np.inf, -np.inf]])
     numbers = np.resize(numbers, 17_000)
     assert (search(ascending, numbers, side) == np.searchsorted(ascending, numbers, side)).all()
+
+
+@pytest.mark.parametrize("distinct", [3, 40_000, 10**9])
+@pytest.mark.parametrize("step", [1, 2**33 + 1])
+def test_every_way_of_ranking_is_numpys(distinct, step):
+    keys = np.random.default_rng(0).integers(distinct, size=70_000).astype(np.uint64) * step
+    for given_keys in (keys, np.tile(np.sort(keys[:999]), 2), keys[:0]):
+        pairs = zip(ranked(given_keys), np.unique(given_keys, return_inverse=True), strict=True)
+        assert all(np.array_equal(*pair) for pair in pairs)

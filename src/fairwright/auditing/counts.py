@@ -180,6 +180,8 @@ def _calibration(rows: Rows, scores: np.ndarray) -> np.ndarray | None:
     if scores.min() < 0 or scores.max() > 1:
         return None
     size = len(rows.groups.keys)
+    if (rows.labels == ABSENT).all():
+        return np.zeros((size, CALIBRATION_BINS, 4))
     w = (rows.labels != ABSENT) * (1.0 if rows.weights is None else rows.weights)
     y = rows.labels == 1
     bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)

@@ -35,10 +35,9 @@ class ScoreTable:
         cls, keys: np.ndarray, groups: np.ndarray, labels: np.ndarray, weights: np.ndarray | None
     ) -> "ScoreTable":
         """One entry per row, yet to be compacted."""
-        sums = np.ones((3, len(keys)))
-        if weights is not None:
-            sums[1], sums[2] = weights, weights**2
-        return cls(keys, groups, labels, sums.T)
+        if weights is None:
+            return cls(keys, groups, labels, np.broadcast_to(1.0, (len(keys), 3)))
+        return cls(keys, groups, labels, np.stack([np.ones(len(keys)), weights, weights**2]).T)
 
     def compacted(self, limit: int | None = MAX_KEYS) -> "ScoreTable":
         """Join equal entries, after dropping the fewest low bits that leave `limit` keys."""
@@ -48,7 +47,10 @@ class ScoreTable:
             rank = coarse.take(rank)
         width = 3 * (int(self.groups.max(initial=0)) + 1)
         found, entry = ranked(rank * width + self.groups * 3 + self.labels)
-        sums = sum_rows(entry, len(found), self.sums)
+        if len(entry) and self.sums.strides == (0, 0):  # still the ones of unweighted rows
+            sums = sums_by(entry, len(found), None)
+        else:
+            sums = sum_rows(entry, len(found), self.sums)
         groups, labels = np.divmod(found % width, 3)
         return ScoreTable(distinct[found // width], groups, labels, sums, self.shift + drop)
 

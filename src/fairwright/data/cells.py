@@ -7,8 +7,10 @@ import numpy as np
 
 from fairwright.data.bins import MISSING, UNSEEN, Bins, Placed
 from fairwright.data.column import Column
+from fairwright.data.histogram import run_starts
 
 _BLOCK = 512
+_HASHED = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,12 +63,31 @@ def ranked(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         numbers[distinct] = np.arange(len(distinct))
         return distinct.astype(keys.dtype), numbers.take(places)
     few_runs = np.count_nonzero(keys[1:] < keys[:-1]) < 4  # as when sorted tables are joined
+    if not few_runs and len(keys) > _HASHED:
+        ascending = np.sort(keys)  # several times quicker than finding the order
+        if len(distinct := ascending[run_starts(ascending)]) <= _HASHED:
+            return distinct, _looked_up(distinct, keys)
     order = np.argsort(keys, kind="stable" if few_runs else None)
     ascending, rank = keys.take(order), np.empty(len(keys), dtype=np.intp)
     fresh = np.ones(len(keys), dtype=bool)
     fresh[1:] = ascending[1:] != ascending[:-1]
     rank[order] = np.cumsum(fresh) - 1
     return ascending[fresh], rank
+
+
+def _looked_up(distinct: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Each key's place in `distinct`: by a hash table, and by bisection where two hashes clash."""
+
+    def slots(values: np.ndarray) -> np.ndarray:
+        spread = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        return (spread >> np.uint64(45)).view(np.int64)
+
+    table = np.zeros(1 << 19, dtype=np.uint16)
+    table[slots(distinct)] = np.arange(len(distinct))
+    places = table.take(slots(keys)).astype(np.intp)
+    clashed = np.flatnonzero(distinct.take(places) != keys)
+    places[clashed] = np.searchsorted(distinct, keys[clashed])
+    return places
 
 
 def unique_cells(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ import polars as pl
 from fairwright.errors import InputError, quote
 from fairwright.summary import plain_number
 
-_PADDING = " \t\r\n\x00\x0b\x0c\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+PADDING = " \t\r\n\x00\x0b\x0c\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _SAMPLE = 20_000
 _FEW = 32  # values that are quicker to look for one by one
 _SCALARS: dict[type, type[pl.DataType]] = {
@@ -26,7 +26,7 @@ _SCALARS: dict[type, type[pl.DataType]] = {
 
 
 def trim(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip(_PADDING))
+    return unicodedata.normalize("NFC", text.strip(PADDING))
 
 
 def fold(name: object) -> str:
@@ -99,7 +99,7 @@ def without_point(text: pl.Series) -> pl.Series:
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Trimmed text, with accents in one form. Only an empty cell, None or NaN becomes null."""
-    return spelled(cells).str.strip_chars(_PADDING).str.normalize("NFC").replace("", None)
+    return spelled(cells).str.strip_chars(PADDING).str.normalize("NFC").replace("", None)
 
 
 def as_id(cells: pl.Series) -> pl.Series:

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from fairwright.data.frames import is_pattern
-from fairwright.data.text import as_text, fold, from_values, spelled, trim, value_text
+from fairwright.data.text import PADDING, as_text, fold, from_values, spelled, trim, value_text
 from fairwright.errors import InputError, counted, quote
 from fairwright.io.parts import Part
 
@@ -26,7 +26,7 @@ IsData = Callable[[Row], bool]  # tells a row of data from a header, where a fil
 
 def _filled(row: Row) -> list[int]:
     """The positions of the cells that hold something."""
-    return [i for i, cell in enumerate(row) if cell is not None and trim(str(cell))]
+    return [i for i, cell in enumerate(row) if cell is not None and str(cell).strip(PADDING)]
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def find_header(
     sought = {fold(name) for name in wanted}
 
     def rank(i: int) -> tuple[int, bool]:
-        matches = len(sought & {fold(rows[i][place]) for place in filled[i]})
+        matches = len(sought & set(map(fold, {str(rows[i][place]) for place in filled[i]})))
         return matches, filled[i][-1] + 1 >= usual and len(filled[i]) > usual / 2
 
     candidates = list(filled)[:_MAX_TITLE_ROWS]
