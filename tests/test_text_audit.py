@@ -13,11 +13,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
-from text_protocol import protocol
 
 from fairwright import InputError, datasets, text
 
 from helpers import read_rows, write_rows
+from text_protocol import protocol
 
 COMMENTS = datasets.synthetic_comments(1_200)
 TERMS = ["gay", "muslim", "straight", "christian"]
@@ -244,3 +244,49 @@ def test_the_targets_on_public_corpora(real_data, monkeypatch, corpus, ratio, lo
         worse = found.summary().finding[1].partition("got worse")[2]
         assert "group FNED" in worse
         assert "original AUC" in worse
+
+
+def test_a_split_without_training_rows_is_still_a_split():
+    tested = COMMENTS.with_columns(split=pl.lit("test"))
+    with pytest.raises(InputError, match="marks no row as train"):
+        text.weigh_table(tested, text="text", label="label")
+    assert (
+        text.audit_text(lambda texts: list(map(len, texts)), tested, terms=TERMS).real.rows == 1_200
+    )
+    pool = datasets.synthetic_comments(300, seed=1).with_columns(split=pl.lit("test"))
+    for name in ("split", "fold"):
+        tables = (table.rename({"split": name}) for table in (COMMENTS, pool))
+        assert text.supplement_table(*tables, text="text", label="label", split=name).added == 0
+
+
+def test_supplement_spells_labels_as_the_corpus_does():
+    corpus, pool = COMMENTS.cast({"label": pl.Boolean}), datasets.synthetic_comments(300, seed=1)
+    done = text.supplement_table(corpus, pool, text="text", label="label")
+    assert done.added > 0
+    assert done.table.schema["label"] == pl.Boolean
+
+
+def test_the_class_that_is_scored_follows_the_positive_label():
+    names = np.where(COMMENTS["label"], "insult", np.where(np.arange(1_200) % 9, "none", "hate"))
+    corpus = COMMENTS.with_columns(label=names, term=pl.lit("spring"))
+    model = text.linear_model().set_params(logisticregression__solver="lbfgs")
+    model.fit(corpus["text"], names)
+    found = text.audit_text(model, corpus, terms=TERMS, positive="insult")
+    assert (found.settings["class"], len(found.terms)) == ("insult", 4)
+    assert found.metrics["original_auc"] > 0.9
+    with pytest.raises(InputError, match="--class"):
+        text.audit_text(model, corpus, terms=TERMS, positive=["insult", "hate"])
+    two = corpus.with_columns(label=np.where(COMMENTS["label"], "hate", "none"))
+    assert "class 'hate'" in text.audit_text(corpus=two, terms=TERMS).summary().finding[0]
+
+
+def test_templates_keep_their_groups_and_take_other_columns(tmp_path):
+    made = text.make_templates({"term": TERMS, "group": list("AABB")}, size=1)
+    made.save(tmp_path / "t.csv")
+    assert text.read_templates(tmp_path / "t.csv").groups == made.groups
+    with pytest.raises(InputError, match="no column called score"):
+        text.audit_text(corpus=tmp_path / "t.csv")
+    table = scored(SCORES, "AAaABBBB", labels=[1] * 8, gold=["ok", "ok", "rude", "rude"] * 2)
+    found = text.audit_text(corpus=table, label="gold", positive="rude")
+    assert found.metrics["score_gap"] == pytest.approx(0.125)
+    assert "女性" in text.make_templates(grammar="zh", size=1).terms[1]

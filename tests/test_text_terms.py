@@ -192,3 +192,5 @@ def test_swapping_exchanges_all_words_at_once_and_keeps_the_rest():
     assert text.swap_words(before) == after
     assert text.swap_words(["他和其他女生"]) == ["她和其他男生"]
     assert text.swap_words(["Cat dog"], {"word": ["cat"], "swap": ["lion"]}) == ["Lion dog"]
+    one_way = {"word": ["he", "man"], "swap": ["she", "woman"]}
+    assert text.swap_words(["he, a woman http://x.y/he"], one_way) == ["she, a man http://x.y/he"]

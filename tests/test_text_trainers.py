@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from fairwright import InputError, datasets, text
-from fairwright.text.scorers import as_scorer
+from fairwright.text.scorers import Scorer
 
 from helpers import ROOT
 
@@ -170,6 +170,6 @@ def test_the_hugging_face_example_and_an_audit_of_its_folder(minilm, cli, device
     expected = trainer.model.cpu().eval()(**batch).logits.softmax(1)[:, 1].mean().item()
     scores = {term["term"]: term["harmless_score"] for term in found.json["terms"]}
     assert scores["straight"] == pytest.approx(expected, abs=1e-4)
-    scorer = as_scorer("tuned")
+    scorer = Scorer("tuned")
     assert scorer(["gay " * 600]) == pytest.approx(scorer(["gay " * 700]))
     assert "no trained classification layer" in cli("text", "audit", "--model", MINILM).err

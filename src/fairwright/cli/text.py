@@ -104,7 +104,7 @@ for command in (text_repair.weights, text_repair.swap, text_repair.supplement):
 @app.command()
 def templates(
     output: o.Output,
-    terms: t.Terms = "en",
+    terms: t.Terms = None,
     grammar: t.Grammar = None,
     size: Annotated[int, o.option("The most sentences per term, family and label.", "N")] = 20,
     seed: o.Seed = 0,

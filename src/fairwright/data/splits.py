@@ -33,7 +33,7 @@ def read_split(column: Column) -> np.ndarray:
     """TRAIN, VALID or TEST for each row, and NO_PART for an empty cell."""
     codes, names = factorize(column.cells)
     parts = np.array([*(_WORDS.get(fold(name), -2) for name in names), NO_PART])[codes]
-    fix = "Correct the cell, or leave it empty to keep the node out of all three."
+    fix = "Correct the cell, or leave it empty to keep the row out of all three."
     column.require(parts != -2, "train, valid or test", fix)
     return parts
 

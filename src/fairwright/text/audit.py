@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fairwright.data.labels import Labels
+from fairwright.data.outcomes import favourable_values
 from fairwright.data.splits import TEST, TRAIN, VALID
 from fairwright.errors import InputError, check_number, check_whole, counted
 from fairwright.io import ReadOptions, open_table
@@ -19,9 +20,9 @@ from fairwright.text.identity import Identities, find_identities
 from fairwright.text.metrics import Scored, real_figures, subgroups
 from fairwright.text.models import MODELS, text_model, trainer
 from fairwright.text.rates import LabelRates
-from fairwright.text.scorers import as_scorer
+from fairwright.text.scorers import Scorer
 from fairwright.text.templates import chosen_templates, read_templates
-from fairwright.text.terms import read_terms, terms_for
+from fairwright.text.terms import terms_for
 from fairwright.text.weighting import weigh_labelled
 from fairwright.text.weights import WeightSettings
 
@@ -66,11 +67,12 @@ def audit_text(
     check_whole("The seed", seed)
     check_table_output(output, [corpus, templates, terms])
     threshold = None if threshold is None else check_number("The threshold", threshold, -np.inf)
-    if corpus is not None and templates is None:
-        corpus = open_table(corpus, [text, label, score], options, allow_totals=True)
-        if corpus.lookup("term") and (model is not None or corpus.lookup(score or "score")):
-            corpus, templates = None, corpus
     trains = isinstance(model, str) and model in MODELS
+    if corpus is not None and templates is None and not trains:
+        corpus = open_table(corpus, [text, label, score], options)
+        scored = model is None and corpus.lookup(score or "score")
+        if corpus.lookup("term") and (corpus.lookup("template") or scored):
+            corpus, templates = None, corpus
     if model is None and corpus is None and templates is None:
         raise InputError("Give a model (--model or --function), scored templates, or a corpus.")
     if corpus is None and (trains or output):
@@ -88,10 +90,10 @@ def audit_text(
         rows = read_corpus(corpus, text, split=split)
         terms = terms_for(terms, rows.texts)
         binary = model is not None or score is not None
-        labels = rows.classes(label, positive, label_threshold, binary=binary)
+        labels = rows.classes(label, positive, label_threshold, binary=binary, trains=trains)
         parts = rows.split_for_testing(seed) if trains else rows.split
         z = find_identities(rows.texts, terms)
-        own = np.flatnonzero(parts == TRAIN)
+        own = np.flatnonzero(parts == TRAIN if TRAIN in parts else labels.codes >= 0)
         result = replace(
             result,
             rates=LabelRates.of(z.take(own), labels.codes[own], labels.classes),
@@ -107,16 +109,16 @@ def audit_text(
                 parts,
                 weight,
             )
-    scorer = None if model is None else as_scorer(model, model_class, device)
+    scorer = None
+    if model is not None:
+        scorer = Scorer(model, model_class, device, () if trains else favourable_values(positive))
+        result = replace(result, settings={**result.settings, "class": scorer.model_class})
 
     if scorer or templates is not None:
-        if scorer:
-            sentences = chosen_templates(templates, terms, grammar, seed, options)
-        else:
-            column = score if rows is None else None
-            sentences = read_templates(
-                templates, terms and read_terms(terms), score=column, options=options
-            )
+        if rows is None and templates is not None:  # the options for columns are then for these
+            named = {"text": text, "label": label, "positive": positive, "score": score}
+            templates = read_templates(templates, terms, options=options, **named)
+        sentences = chosen_templates(templates, terms, grammar, seed, options)
         scores = scorer(sentences.texts) if scorer else sentences.scores
         if scores is None:
             raise InputError(
@@ -194,7 +196,8 @@ def _with_real_rows(
             "They are too high if the model was trained on these."
         )
     try:
-        weighted = weigh_labelled(z, labels, rows.keys, WeightSettings(seed=seed), parts)
+        fitted = parts if TRAIN in parts else np.full(len(parts), TRAIN)
+        weighted = weigh_labelled(z, labels, rows.keys, WeightSettings(seed=seed), fitted)
         weights = weighted.weights[tested[labels.codes >= 0]]
     except InputError:  # too few rows for the folds, which leaves only the balanced AUC undefined
         weights = None

@@ -190,12 +190,12 @@ class TextAudit(Reportable):
     def _corpus_finding(self) -> list[str]:
         if (rates := self.rates) is None:
             return []
-        if not (order := rates.ranked()):
+        if not rates.rows.any():
             return ["No training text holds any of the terms, so there are no label rates."]
         found = []
         for code in rates.shown_classes:
             estimates, overall = rates.estimates(code), float(rates.overall[code])
-            above = [i for i in order if (estimates[i].low or 0) > overall]
+            above = [i for i in rates.ranked(code) if (estimates[i].low or 0) > overall]
             share = f"class {quote(rates.classes[code])} ({percent(overall)} of the training texts)"
             found.append(
                 f"In the corpus, {share} is clearly commoner with {counted(len(above), 'term')}: "
@@ -276,12 +276,12 @@ class TextAudit(Reportable):
         return sections
 
     def _corpus_sections(self) -> list[Section]:
-        if (rates := self.rates) is None or not (order := rates.ranked()):
+        if (rates := self.rates) is None or not rates.rows.any():
             return []
         sections = []
         for code in rates.shown_classes:
             estimates, name = rates.estimates(code), quote(rates.classes[code])
-            rows = [(rates.names[i], int(rates.rows[i]), estimates[i]) for i in order]
+            rows = [(rates.names[i], int(rates.rows[i]), estimates[i]) for i in rates.ranked(code)]
             chart = IntervalChart(
                 f"Share of class {name} among the training texts with each term",
                 [row[0] for row in rows[:CHARTED]],

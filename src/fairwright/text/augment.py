@@ -9,9 +9,9 @@ import polars as pl
 
 from fairwright.data.labels import Labels
 from fairwright.data.splits import TRAIN
-from fairwright.data.text import keyword, spelled
+from fairwright.data.text import factorize, keyword, spelled
 from fairwright.errors import InputError, counted, listing, quote
-from fairwright.io import ReadOptions
+from fairwright.io import ReadOptions, open_table
 from fairwright.io.atomic import FilePath
 from fairwright.io.reader import join_frames
 from fairwright.io.writer import check_table_output
@@ -85,10 +85,12 @@ def swap_table(
     `weights`, the enlarged table is weighted too, by `label`, `terms` and `WeightSettings`.
     """
     chosen = WeightSettings.of(settings)
+    if not weights and chosen != WeightSettings(seed=chosen.seed):
+        raise InputError("The options of weighting need --weights. Add it, or leave them out.")
     check_table_output(output, [table, pairs, terms])
     corpus = read_corpus(table, text, [label], split=split, options=options)
     corpus.check_free("swapped", "Swap the original table, or rename that column.")
-    found, training = terms_for(terms, corpus.texts), corpus.split == TRAIN
+    found, training = terms_for(terms, corpus.texts), corpus.training
     words = swap_pairs(pairs, corpus.texts, found)
     origins, copies = swapped_copies(corpus.texts, words, training)
     rows = np.concatenate([np.arange(len(training)), origins])
@@ -140,7 +142,12 @@ def read_pool(
     options: ReadOptions | None,
 ) -> tuple[Corpus, np.ndarray]:
     """A pool with the corpus's columns of texts and labels, and each of its rows' class."""
-    found = read_corpus(pool, corpus.text, [labels.name], options=options)
+    source = open_table(pool, [corpus.text, labels.name], options)
+    found = read_corpus(
+        source,
+        corpus.text,
+        split=source.lookup(corpus.split_column or "split") if corpus.split_column else None,
+    )
     column = found.rows[found.source.find(labels.name)]
     own = corpus.rows[labels.name].text().drop_nulls().unique().to_list()
     if positive:  # a pool may well hold harmless texts alone
@@ -180,7 +187,7 @@ def supplement_table(
     corpus = read_corpus(table, text, [label], split=split, options=options)
     corpus.check_free("supplement", "Supplement the original table, or rename that column.")
     labels = corpus.classes(label, positive, label_threshold, binary=True)
-    found, training = terms_for(terms, corpus.texts), corpus.split == TRAIN
+    found, training = terms_for(terms, corpus.texts), corpus.training
     offer, offered = read_pool(pool, corpus, labels, positive, label_threshold, options)
     held = corpus.texts_at(~training)
     held += [] if test is None else read_corpus(test, text, options=options).texts
@@ -194,7 +201,7 @@ def supplement_table(
         held_out=held,
         seed=seed,
     )
-    columns, size = _stacked(corpus, offer, done.chosen), len(training)
+    columns, size = _stacked(corpus, offer, done.chosen, labels, offered), len(training)
     columns.append(pl.Series("supplement", np.arange(len(columns[0])) >= size).cast(pl.Int64))
     rows = np.concatenate([np.arange(size), np.zeros(len(done.chosen), np.intp)])
     notes = [*corpus.source.notes, *offer.source.notes, *found.notes, *labels.notes]
@@ -202,6 +209,12 @@ def supplement_table(
     notes += [] if corpus.split_column or test is not None else [_UNSPLIT.format("a pool text")]
     if lacking := [name for name in offer.source.named_columns if not corpus.source.lookup(name)]:
         notes.append(f"The table has no column for the pool's {listing(lacking)}.")
+    if empty := [
+        n
+        for n in corpus.source.named_columns
+        if not offer.source.lookup(n) and n != corpus.split_column
+    ]:
+        notes.append(f"The pool has no {listing(empty)}, so the added rows are empty there.")
     summary = replace(
         _supplement_summary(done, found, quote(labels.classes[1]), notes),
         settings={"text": corpus.text, "label": labels.name, "terms": found.name, "seed": seed},
@@ -210,13 +223,19 @@ def supplement_table(
     return Augmented(corpus.written(output, columns, rows), len(done.chosen), summary)
 
 
-def _stacked(corpus: Corpus, offer: Corpus, chosen: np.ndarray) -> list[pl.Series]:
+def _stacked(
+    corpus: Corpus, offer: Corpus, chosen: np.ndarray, labels: Labels, offered: np.ndarray
+) -> list[pl.Series]:
     """The table's columns, each followed by the pool's cells, or by empty ones if it has none."""
     columns = []
     for own in corpus.rows.frame:
         extra = pl.repeat(None, len(chosen), dtype=own.dtype, eager=True)
         if own.name == corpus.split_column:
             extra = own.filter(corpus.split == TRAIN).head(1).new_from_index(0, len(chosen))
+        elif own.name == labels.name and len(set(map(keyword, factorize(own)[1]))) == 2:
+            extra = own.gather(
+                np.array([np.argmax(labels.codes == y) for y in (0, 1)])[offered[chosen]]
+            )
         elif name := offer.source.lookup(own.name):
             extra = offer.rows.frame[name].gather(chosen)
             if extra.dtype != own.dtype != pl.Object != extra.dtype:

@@ -22,7 +22,7 @@ from fairwright.text.grammar import read_grammar
 from fairwright.text.identity import Identities, find_identities
 from fairwright.text.metrics import Scored, real_figures
 from fairwright.text.models import text_model, trainer
-from fairwright.text.scorers import as_scorer
+from fairwright.text.scorers import Scorer
 from fairwright.text.supplement import choose
 from fairwright.text.swap import swap_pairs, swapped_copies
 from fairwright.text.templates import Templates, chosen_templates
@@ -100,7 +100,7 @@ class _Trial:
     def run(self, method: str, templates: Templates) -> Run:
         fit, weights = self.prepare(method)
         model, test = fit(weights), self.split == TEST
-        scorer = as_scorer(model)
+        scorer = Scorer(model)
         real = real_figures(
             scorer(self._texts(TEST)),
             self.labels.codes[test],
@@ -193,6 +193,8 @@ def compare_text(
             spare = (
                 (parts == TRAIN) & holds_out & (uniforms(corpus.keys[kept], seed, 4) < pool_share)
             )
+            if len(np.unique(codes[(parts == TRAIN) & ~spare])) < 2:
+                raise InputError("The pool leaves a class no training rows. Lower --pool-share.")
             own = [texts[row] for row in np.flatnonzero(spare)], codes[spare]
             trial = _Trial(
                 texts=texts,

@@ -23,7 +23,8 @@ from fairwright.io.reader import Chunk
 from fairwright.summary import series
 from fairwright.text.normal import language_of
 
-_TRAINING = {"train", "training"}
+OTHER = "other"  # the class of the labels that --positive does not name
+_PARTS = {"train", "training", "valid", "validation", "val", "dev", "test", "testing"}
 
 
 def texts_of(texts: Any) -> list[str]:
@@ -73,13 +74,22 @@ def read_classes(
         odd = [i for i, n in enumerate(names) if means_missing(n) and keyword(n) not in wanted]
         notes = [f"{column.place}: {quote(names[i])} counts as harmless." for i in odd]
         codes = np.array([*(keyword(name) in wanted for name in names), -1])[codes]
-        return Labels(column.name, codes, ("other", series(named, "or")), (0, 1), (), tuple(notes))
+        return Labels(column.name, codes, (OTHER, series(named, "or")), (0, 1), (), tuple(notes))
     if threshold is not None or _fractional(column, names):
         cut = 0.5 if threshold is None else check_number("The label threshold", threshold, 0, 1)
         shares = read_shares(column)
         note = f"{column.place} holds shares, so 0.5 or more is class 1. --label-threshold sets it."
         codes = np.where(np.isnan(shares), -1, shares >= cut)
         return Labels(column.name, codes, ("0", "1"), (0, 1), (), (note,) * (threshold is None))
+    if column.is_numeric() and not is_yes_no(names):
+        numbers, empty = column.read_numbers()
+        if (zero_or_one := np.isin(numbers, (0, 1)) | empty).mean() > 0.5 and not np.isfinite(
+            numbers[~zero_or_one]
+        ).any():
+            column.require(zero_or_one, "0 or 1", "Correct the cell; a missing label is empty.")
+            return Labels(
+                column.name, np.where(empty, -1, numbers).astype(np.intp), ("0", "1"), (0, 1)
+            )
     if binary and len(names) > 1 and not is_yes_no(names):
         raise InputError(
             f"{column.place} has the values {listing(names)}. Name the abusive ones with "
@@ -88,7 +98,7 @@ def read_classes(
     if len(names) == 2 and not is_yes_no(names):  # a class may well be called "none"
         values = tuple(column.cells[int(np.argmax(codes == code))] for code in (0, 1))
         return Labels(column.name, codes, tuple(names), values)
-    if "none" in map(keyword, names):
+    if "none" in map(keyword, names) and not any(is_yes_no([name]) for name in names):
         return Labels(column.name, codes, tuple(names), tuple(names))
     return read_labels(column, strict=False)
 
@@ -130,13 +140,16 @@ class Corpus:
         """Each row's part. Without a column of them, all are for training."""
         if self.split_column is None:
             return np.full(self.rows.frame.height, TRAIN)
-        parts = read_split(self.rows[self.split_column])
-        if not (parts == TRAIN).any():
+        return read_split(self.rows[self.split_column])
+
+    @cached_property
+    def training(self) -> np.ndarray:
+        if not (marked := self.split == TRAIN).any():
             raise InputError(
-                f"{self.rows[self.split_column].place} marks no row as train. Correct it, or "
-                "remove the column to use every row."
+                f"{self.rows[str(self.split_column)].place} marks no row as train. Correct it, "
+                "or remove the column to use every row."
             )
-        return parts
+        return marked
 
     def split_for_testing(self, seed: int) -> np.ndarray:
         """The file's split, or else 80/10/10 with equal texts in one part."""
@@ -146,24 +159,35 @@ class Corpus:
         return np.select([chance < 0.8, chance < 0.9], [TRAIN, VALID], TEST)
 
     def classes(
-        self, label: str, positive: Any, threshold: float | None, *, binary: bool = False
+        self,
+        label: str,
+        positive: Any,
+        threshold: float | None,
+        *,
+        binary: bool = False,
+        trains: bool = True,
     ) -> Labels:
         """The labels, which every training row must have, and of two classes or more."""
         column = self.rows[self.source.find(label)]
         if column.name == self.text:
             raise InputError(f"{quote(label)} cannot be both the texts and the labels.")
         labels = read_classes(column, positive, threshold, binary=binary)
-        training = self.split == TRAIN
+        training = self.training if trains or TRAIN in self.split else labels.codes >= 0
         fix = "Fill it in, remove the row, or mark it as test in a column called split."
         column.require((labels.codes >= 0) | ~training, "a label", fix)
         found = np.unique(labels.codes[training])
+        if not len(found):
+            raise InputError(f"{column.place} is empty. Choose another column with --label.")
         if len(found) < 2:
             raise InputError(
                 f"{column.place} has only one class{' in training' * (not training.all())}, "
                 f"{quote(labels.classes[found[0]])}. Give rows of at least two classes, or "
                 "choose another column with --label."
             )
-        return replace(labels, name=column.name)
+        sizes = np.bincount(labels.codes + 1, minlength=len(labels.classes) + 1)[1:]
+        strays = [name for name, size in zip(labels.classes, sizes, strict=True) if size == 1]
+        note = f"{column.place} has classes of one row, which may be slips: {listing(strays)}."
+        return replace(labels, name=column.name, notes=labels.notes + (note,) * bool(strays))
 
     def check_free(self, name: str, fix: str) -> None:
         if self.source.lookup(name):
@@ -192,14 +216,10 @@ def read_corpus(
     options: ReadOptions | None = None,
 ) -> Corpus:
     """A column called `split` that holds train, valid and test is used unless another is named."""
-    source = open_table(table, [text, *others, split], options, allow_totals=text is not None)
+    source = open_table(table, [text, *others, split], options)
     text = None if text is None else source.find(text, " of texts (--text)")
     found = source.lookup("split") if split is None else source.find(split)
     rows = source.whole()
-    if (
-        found
-        and split is None
-        and not _TRAINING & set(map(keyword, factorize(rows[found].cells)[1]))
-    ):
+    if found and split is None and not _PARTS & set(map(keyword, factorize(rows[found].cells)[1])):
         found = None
     return Corpus(source, rows, text, found)

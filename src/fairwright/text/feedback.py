@@ -15,7 +15,7 @@ from fairwright.progress import progress
 from fairwright.text.grammar import Grammar, read_grammar
 from fairwright.text.metrics import logits
 from fairwright.text.normal import normalise
-from fairwright.text.scorers import as_scorer
+from fairwright.text.scorers import Scorer
 from fairwright.text.terms import Terms
 from fairwright.text.weights import Weighted
 
@@ -52,7 +52,7 @@ def with_feedback(
     sentences = [text for texts in probes for text in texts]
     with progress("Feedback") as show:
         for number in range(check_whole("The rounds of feedback", rounds, 1, 100)):
-            scores = as_scorer(fit(current.weights))(sentences)
+            scores = Scorer(fit(current.weights))(sentences)
             found = logits(scores)
             lean = (scores if found is None else found).reshape(len(probes), -1).mean(axis=0)
             lean -= lean.mean()

@@ -13,6 +13,7 @@ from typing import Any
 from fairwright.errors import InputError, check_settings, listing, quote, suggestion
 from fairwright.io.files import check_input, detect_encoding, open_text, origin_of
 from fairwright.summary import Origin
+from fairwright.text.normal import language_of
 from fairwright.text.terms import DATA, FORMS, LANGUAGES
 
 IDENTITY = "identity"
@@ -66,6 +67,10 @@ class Grammar:
     name: str
     origins: tuple[Origin, ...] = ()
 
+    @property
+    def language(self) -> str:
+        return language_of(["".join(frame.pieces) for frame in self.frames])
+
     def fillings(self, template: str, label: int, most: int, seed: int) -> list[Filling]:
         """Up to `most` ways to fill a family's frames of one label, in a seeded order."""
         frames = [item for item in self.frames if (item.template, item.label) == (template, label)]
@@ -112,7 +117,7 @@ def parse_grammar(text: str, name: str = "the grammar") -> Grammar:
     if len(text) > _MAX_CHARS:
         raise InputError(f"{name} has over {_MAX_CHARS:,} characters. Shorten its word lists.")
     try:
-        return _checked(tomllib.loads(text), name)
+        return _checked(tomllib.loads(re.sub("\r\n?", "\n", text)), name)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:

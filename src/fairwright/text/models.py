@@ -41,7 +41,10 @@ def text_model(
         if "device" not in known:
             raise InputError("--device is for the models lstm and cnn. Leave it out.")
         settings = {"device": device, **(settings or {})}
-    check_settings("The model", settings or {}, known)
+    steps = dict(getattr(model, "steps", ()))
+    check_settings(
+        "The model", settings or {}, [key for key in known if key not in {*steps, "steps"}]
+    )
     seeds = {key: seed for key in known if key.rpartition("__")[2] == "random_state"}
     return model.set_params(**{**seeds, **(settings or {})}) if known else model
 

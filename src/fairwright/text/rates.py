@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from fairwright.auditing.intervals import Rates
+from fairwright.data.outcomes import is_yes_no
 from fairwright.errors import counted, listing
 from fairwright.summary import Estimate
+from fairwright.text.corpus import OTHER
 from fairwright.text.identity import Identities, indicators
 
 FEW_ROWS = 10
@@ -43,8 +45,9 @@ class LabelRates:
 
     @property
     def shown_classes(self) -> range:
-        """Of two classes, the first says nothing more."""
-        return range(len(self.classes) == 2, len(self.classes))
+        """Of two classes, the one that is known to be the harmless one says nothing more."""
+        known = len(self.classes) == 2 and (is_yes_no(self.classes) or self.classes[0] == OTHER)
+        return range(known, len(self.classes))
 
     def estimates(self, code: int) -> list[Estimate]:
         """Each term's rate of one class, with its 95% Clopper-Pearson interval."""
@@ -59,13 +62,9 @@ class LabelRates:
             for count, (rate, low, high) in zip(self.rows, limits, strict=True)
         ]
 
-    def ranked(self) -> list[int]:
-        """The terms that occur, from the one most surely above a class's overall rate."""
-        lead = [
-            [(item.low or 0) - self.overall[code] for item in self.estimates(code)]
-            for code in self.shown_classes
-        ]
-        order = np.argsort(-np.max(lead, axis=0), kind="stable")
+    def ranked(self, code: int = -1) -> list[int]:
+        """The terms that occur, from the one whose rate of a class is most surely high."""
+        order = np.argsort([-(item.low or 0) for item in self.estimates(code)], kind="stable")
         return [int(number) for number in order if self.rows[number]]
 
     def imbalance(self, counts: np.ndarray) -> float | None:

@@ -2,8 +2,7 @@
 
 import runpy
 import sys
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -18,17 +17,39 @@ from fairwright.errors import InputError, listing, quote, suggestion
 from fairwright.io.files import check_input
 from fairwright.progress import progress
 
-Scorer = Callable[[Sequence[str]], np.ndarray]
 _BATCH = 2_048
 _ABUSIVE = {"toxic", "toxicity", "hate", "hateful", "offensive", "abusive", "sexist", "label_1"}
 
 
-def as_scorer(model: Any, model_class: Any = None, device: str = "cpu") -> Scorer:
-    """A function, a scikit-learn classifier, a Hugging Face pipeline, or such a model's name.
+class Scorer:
+    """Takes a function, a scikit-learn classifier, a Hugging Face pipeline, or such a model's name.
 
-    Where the model scores several classes, `model_class` names the one of interest.
+    Where the model scores several classes, `model_class` names the one of interest; or else the
+    `positive` label does, if the model has a class of that name.
     """
-    return partial(_scores, *_method(model, device), model_class)
+
+    def __init__(
+        self, model: Any, model_class: Any = None, device: str = "cpu", positive: Sequence[str] = ()
+    ) -> None:
+        self._method, self._classes = _method(model, device)
+        self.model_class = model_class
+        if self._classes is None:
+            return
+        keys = [keyword(value_text(name) or "") for name in self._classes]
+        if model_class is None and len(positive) == 1 and keyword(positive[0]) in keys:
+            model_class = positive[0]
+        if len(keys) > 1:
+            number = _class_number(self._classes, model_class, guess=not positive or len(keys) == 2)
+            self.model_class = value_text(self._classes[number])
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        parts = []
+        with progress("Scoring") as show:
+            for start in range(0, len(texts), _BATCH):
+                batch = list(texts[start : start + _BATCH])
+                parts.append(_checked(self._method(batch), batch, self._classes, self.model_class))
+                show(f"{start + len(batch):,} of {len(texts):,} texts")
+        return np.concatenate(parts)
 
 
 def _method(model: Any, device: str) -> tuple[Any, Any]:
@@ -47,16 +68,6 @@ def _method(model: Any, device: str) -> tuple[Any, Any]:
             "scores, a classifier with predict_proba, or the name of a Hugging Face model."
         )
     return method, getattr(model, "classes_", None)
-
-
-def _scores(method: Any, classes: Any, model_class: Any, texts: Sequence[str]) -> np.ndarray:
-    parts = []
-    with progress("Scoring") as show:
-        for start in range(0, len(texts), _BATCH):
-            batch = list(texts[start : start + _BATCH])
-            parts.append(_checked(method(batch), batch, classes, model_class))
-            show(f"{start + len(batch):,} of {len(texts):,} texts")
-    return np.concatenate(parts)
 
 
 def _checked(given: Any, texts: list[str], classes: Any, model_class: Any) -> np.ndarray:
@@ -84,7 +95,7 @@ def _checked(given: Any, texts: list[str], classes: Any, model_class: Any) -> np
     return scores
 
 
-def _class_number(classes: Any, wanted: Any) -> int:
+def _class_number(classes: Any, wanted: Any, *, guess: bool = True) -> int:
     names = [value_text(name) or "" for name in classes]
     keys = [keyword(name) for name in names]
     if wanted is not None:
@@ -96,7 +107,7 @@ def _class_number(classes: Any, wanted: Any) -> int:
         )
     likely = {"1", "true", "yes"} if is_yes_no(names) else _ABUSIVE
     found = [number for number, key in enumerate(keys) if key in likely]
-    if len(found) == 1 and (len(keys) == 2 or keys[found[0]] != "label_1"):
+    if guess and len(found) == 1 and (len(keys) == 2 or keys[found[0]] != "label_1"):
         return found[0]
     raise InputError(
         f"The model scores the classes {listing(names)}. Name the abusive one with --class "

@@ -10,8 +10,9 @@ import numpy as np
 from fairwright.errors import InputError
 from fairwright.text.corpus import texts_of
 from fairwright.text.normal import language_of, normalise
-from fairwright.text.terms import LANGUAGES, Terms, built_in, read_terms
+from fairwright.text.terms import LANGUAGES, Term, Terms, built_in, read_terms
 
+_LINK = re.compile(r"(https?://|www\.)\S+")
 _NEXT_WORD = re.compile(r"\s+[#@\"']?([^\W_]+)")
 # After "her" or "his", one of these shows that no noun follows.
 _FUNCTION_WORDS = """
@@ -33,13 +34,15 @@ def swap_pairs(pairs: Any, texts: Sequence[str], listed: Terms | None = None) ->
     terms = read_terms(pairs)
     if not terms.has_pairs:
         raise InputError(
-            f"No word in {terms.name} has a partner. Give a table with the columns word and "
-            "swap, and a row for each direction."
+            f"No word in {terms.name} has a partner. Give a table with the columns word and swap."
         )
+    entries = {normalise(term.name): term for term in terms.entries if term.swap}
+    for term in list(entries.values()):  # a pair given one way holds both ways
+        for partner in term.swap:
+            entries.setdefault(normalise(partner), Term(partner, swap=(term.name,)))
     # A longer term without a partner still hides the words in it.
-    alone = tuple(term.name for term in terms.entries if not term.swap)
-    entries = tuple(term for term in terms.entries if term.swap)
-    return replace(terms, entries=entries, exclusions=terms.exclusions + alone)
+    alone = tuple(name for name in terms.names if normalise(name) not in entries)
+    return replace(terms, entries=tuple(entries.values()), exclusions=terms.exclusions + alone)
 
 
 def swap_words(texts: Any, pairs: Any = None) -> list[str]:
@@ -61,8 +64,10 @@ def swapped_copies(
 
 
 def _swapped(text: str, pairs: Terms) -> str:
-    pieces, done = [], 0
+    pieces, done, links = [], 0, list(_LINK.finditer(text))
     for start, end, number in pairs.matcher.spans(text):
+        if any(link.start() <= start < link.end() for link in links):
+            continue
         partners, following = pairs.entries[number].swap, _NEXT_WORD.match(text, end)
         before_noun = following and normalise(following[1]) not in _NO_NOUN
         pieces += [text[done:start], _cased(partners[0 if before_noun else -1], text[start:end])]

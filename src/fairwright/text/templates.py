@@ -54,7 +54,13 @@ class Templates(Reportable):
         return np.array([numbers[found[name]] for name in self.terms[1]])
 
     def save(self, path: FilePath) -> None:
-        write_table(path, [self.table])
+        """A column `group` is added if the groups are not those of our own lists."""
+        table = self.table
+        if self.groups != _listed_groups(self.terms[1], None):
+            table = table.with_columns(
+                group=pl.col("term").replace_strict(self.groups, default=None)
+            )
+        write_table(path, [table])
 
     def summary(self) -> Summary:
         rows = self.table.group_by("template", maintain_order=True).agg(
@@ -79,9 +85,11 @@ class Templates(Reportable):
 
 
 def make_templates(
-    terms: Any = "en", grammar: Any = None, *, size: int = 20, seed: int = 0
+    terms: Any = None, grammar: Any = None, *, size: int = 20, seed: int = 0
 ) -> Templates:
     """Put each term into the same sentences: up to `size` of each label from each family."""
+    if terms is None:
+        terms = "en" if grammar is None else read_grammar(grammar).language
     terms = read_terms(terms)
     grammar = read_grammar(terms.language if grammar is None else grammar)
     size, seed = check_whole("size", size, 1, 100_000), check_whole("The seed", seed)
@@ -119,7 +127,7 @@ def make_templates(
     table = _comparable(pl.DataFrame(rows, schema, orient="row"), warnings)
     return Templates(
         table=table,
-        groups={term.name: term.group for term in terms.entries if term.group},
+        groups=_listed_groups(table["term"].unique().to_list(), terms),
         name=f"terms: {terms.name}; grammar: {grammar.name}; size {size}; seed {seed}",
         warnings=tuple(warnings),
         inputs=(*terms.origins, *grammar.origins),
@@ -140,7 +148,14 @@ def _balanced(
 
 
 def read_templates(
-    table: Any, terms: Any = None, *, score: str | None = None, options: ReadOptions | None = None
+    table: Any,
+    terms: Any = None,
+    *,
+    text: str = "text",
+    label: str = "label",
+    positive: Any = None,
+    score: str | None = None,
+    options: ReadOptions | None = None,
 ) -> Templates:
     """Read sentences with the columns text, label and term, and perhaps template and score.
 
@@ -148,19 +163,25 @@ def read_templates(
     """
     if isinstance(table, Templates):
         return table
-    source = open_table(table, ["text", "label", "term", score], options)
+    source = open_table(table, [text, label, "term", score], options)
     rows = source.whole()
-    text, label, term = (rows[source.find(n, " of templates")] for n in ("text", "label", "term"))
-    values = {name.lower() for name in factorize(label.cells)[1]}
-    classes = read_classes(label, [name for name in _ABUSIVE if name in values], binary=True)
-    label.require(classes.codes >= 0, "a label", "Give 1 for abusive and 0 for harmless.")
+    texts, labels, term = (rows[source.find(n, " of templates")] for n in (text, label, "term"))
+    values = {name.lower() for name in factorize(labels.cells)[1]}
+    positive = [name for name in _ABUSIVE if name in values] if positive is None else positive
+    classes = read_classes(labels, positive, binary=True)
+    labels.require(classes.codes >= 0, "a label", "Give 1 for abusive and 0 for harmless.")
+    usual: dict[str, str] = {}  # of a term's spellings, the commonest stands for all
+    spellings = sorted(
+        term.text().drop_nulls().value_counts(name="n ").rows(), key=lambda r: (-r[1], r[0])
+    )
+    same = {name: usual.setdefault(normalise(name), name) for name, _ in spellings}
     family, scored = source.lookup("template"), source.find(score) if score else None
     scored = scored or source.lookup("score")
     frame = pl.DataFrame(
         {
-            "text": pl.Series(texts_of(text), dtype=pl.String),
+            "text": pl.Series(texts_of(texts), dtype=pl.String),
             "label": classes.codes,
-            "term": term.text(),
+            "term": term.text().replace(same),
             "template": rows[family].text().fill_null("") if family else "all",
             "score": read_scores(rows[scored]) if scored else 0.0,
             "group": rows[group].text() if (group := source.lookup("group")) else None,
@@ -185,7 +206,7 @@ def chosen_templates(
 ) -> Templates:
     """The user's sentences, or else those of the terms and the grammar."""
     if templates is None:
-        return make_templates("en" if terms is None else terms, grammar, seed=seed)
+        return make_templates(terms, grammar, seed=seed)
     if grammar is not None:
         raise InputError("Give either --templates or --grammar, not both.")
     return read_templates(templates, terms, options=options)
@@ -197,7 +218,10 @@ def _groups(frame: pl.DataFrame, terms: Any, source: Source) -> dict[str, str]:
         if twice := pairs.filter(pl.col("term").is_duplicated())["term"].sort().to_list():
             raise InputError(f"{source.name} puts {quote(twice[0])} in two groups. Keep one.")
         return dict(pairs.rows())
-    names = frame["term"].unique().sort().to_list()
+    return _listed_groups(frame["term"].unique().sort().to_list(), terms)
+
+
+def _listed_groups(names: list[str], terms: Any) -> dict[str, str]:
     known = read_terms(names if terms is None else terms).by_spelling
     found = {name: known.get(normalise(name), Term(name)).group for name in names}
     return {name: group for name, group in found.items() if group}

@@ -113,7 +113,7 @@ def terms_for(terms: Any, texts: Sequence[str]) -> Terms:
 @cache
 def built_in(kind: str, language: str) -> Terms:
     """`kind` is "terms" or "swaps"."""
-    found = _from_table(open_table(DATA / f"{kind}_{language}.csv"))
+    found = _from_table(open_table(DATA / f"{kind}_{language}.csv"), infer=False)
     return replace(found, name=f"fairwright's own ({language})", origins=())
 
 
@@ -131,8 +131,11 @@ def _plain_lines(path: Path) -> list[str] | None:
         return []
     if detect_format(path) != "csv":
         return None
-    with open_text(path, detect_encoding(path)) as stream:
-        lines = [text for line in stream if (text := trim(line))]
+    try:
+        with open_text(path, detect_encoding(path)) as stream:
+            lines = [text for line in stream if (text := trim(line)) and not text.startswith("# ")]
+    except InputError as error:  # --encoding, which that message offers, is for the corpus
+        raise InputError(f"{path} cannot be read as text. Save it as UTF-8.") from error
     for line in lines[:5]:
         cells = [fold(cell).strip('"') for cell in re.split("[,;\t|]", line)]
         if len(cells) > 1 and set(cells) & set(_TERM_COLUMNS):
@@ -141,9 +144,14 @@ def _plain_lines(path: Path) -> list[str] | None:
     if odd := next((line for line in lines if re.search("[,;\t，、]", line)), None):
         raise InputError(
             f"{path} has the line {quote(odd)}, which looks like several terms or columns. Put "
-            "one term on each line, or give the file a header row with a column called term."
+            "one term on each line, or give the file a header row with a column called term (for "
+            "pairs: word,swap)."
         )
-    return lines[1:] if lines and fold(lines[0]) in _TERM_COLUMNS else lines
+    return (
+        lines[1:]
+        if lines and fold(lines[0]) in {*_TERM_COLUMNS, "identity", "identity term"}
+        else lines
+    )
 
 
 def _cells(rows: Chunk, names: Sequence[str], allowed: dict[str, str] | None = None) -> list[Any]:
@@ -157,7 +165,7 @@ def _cells(rows: Chunk, names: Sequence[str], allowed: dict[str, str] | None = N
     return [cell and allowed[fold(cell)] for cell in cells] if allowed else cells
 
 
-def _from_table(source: Source) -> Terms:
+def _from_table(source: Source, *, infer: bool = True) -> Terms:
     name = next(filter(None, map(source.lookup, _TERM_COLUMNS)), None) or source.find("term")
     rows = source.whole()
     words = rows[name].text()
@@ -181,7 +189,7 @@ def _from_table(source: Source) -> Terms:
             continue
         form = "plural" if count == "plural" and form in {"noun", None} else form
         partners = tuple(filter(None, map(trim, (swap or "").split("/"))))
-        entries.append(Term(word, group, form, partners))
+        entries.append(Term(word, group, form or (_known(word).form if infer else None), partners))
     name = str(source.path or "the given table")
     return _checked(entries, exclusions, name, source.notes, source.origins)
 

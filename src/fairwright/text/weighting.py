@@ -186,6 +186,8 @@ class InstanceWeights(BaseEstimator):
         parts = [_frame(X, y, sensitive_features)]
         if validation is not None:
             parts.append(_frame(*validation))
+            if parts[0].columns != parts[1].columns:
+                raise InputError("Give the validation rows the same texts and groups as X has.")
         named = zip(parts, ("train", "valid"), strict=False)
         table = pl.concat(
             [part.with_columns(split=pl.lit(name)) for part, name in named], how="vertical_relaxed"
@@ -197,8 +199,8 @@ class InstanceWeights(BaseEstimator):
             text=None if X is None else "texts",
             label="y",
             group=[name for name in parts[0].columns if name not in {"texts", "y"}],
-            feedback=feedback is not False,
-            model="linear" if isinstance(feedback, bool) else feedback,
+            feedback=hasattr(feedback, "fit") or isinstance(feedback, str) or feedback or False,
+            model="linear" if feedback is None or isinstance(feedback, int) else feedback,
             weight_column="weight of the row",
             **settings,
         )

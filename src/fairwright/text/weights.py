@@ -49,6 +49,8 @@ class WeightSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        if isinstance(self.estimator, type):
+            raise InputError(f"Give the estimator as an instance: {self.estimator.__name__}().")
         if not (self.estimator is None or hasattr(self.estimator, "predict_proba")):
             check_choice("The estimator", self.estimator, ESTIMATORS)
         if not isinstance(self.target, Mapping):

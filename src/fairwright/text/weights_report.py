@@ -104,7 +104,7 @@ class Diagnostics:
             f"{counted(self.clipped, 'row')}, and {percent(float(self.z.named.mean()))} of the "
             f"rows have a {kind}.",
         ]
-        if self.result.feedback:
+        if any(self.result.feedback):
             sentences.append(
                 "Feedback moves these rates apart on purpose, to offset what the model learns "
                 "from the words around a term."
@@ -129,17 +129,17 @@ class Diagnostics:
         return found
 
     def sections(self, suffix: str) -> list[Section]:
-        before, after, order = self.before, self.after, self.before.ranked()
+        before, after = self.before, self.after
         classes = Table(
             ["Class", "Rows", "Share", "Weighted share", "Effective share of rows"],
             [list(item.values()) for item in self.data()["classes"]],
         )
         sections = [Section(title=f"Classes{suffix}", tables=[classes])]
-        for code in before.shown_classes if order else ():
+        for code in before.shown_classes if before.rows.any() else ():
             rates, name = before.estimates(code), quote(before.classes[code])
             rows = [
                 (before.names[i], int(before.rows[i]), rates[i], float(after.shares[i, code]))
-                for i in order
+                for i in before.ranked(code)
             ]
             chart = IntervalChart(
                 f"Share of class {name} among the rows with each term",
