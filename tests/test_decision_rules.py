@@ -184,7 +184,7 @@ def test_cutoffs_per_group_say_that_they_read_the_group(cli, sample):
     decisions.decision_stats(sample, **{**ROLES, "using": "group"}).save("c.csv")
     result = decisions.repair("c.csv")
     assert TWO.ratio(TWO.chances(result.rule)) >= 0.8
-    assert "This rule reads 'group'" in result.warnings[0]
+    assert "rule reads 'group'" in result.warnings[0]
     with pytest.raises(InputError, match="no column 'group', which the rule reads"):
         decided(result.rule, sample.drop("group"))
 

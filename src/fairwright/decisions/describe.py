@@ -264,7 +264,7 @@ def describe_repair(result: "RuleResult") -> Summary:
         "common_cutoff": plain and {"cutoff": plain[0], **plain[1].to_dict()},
         "proxy_strength": {"columns": result.proxies.each, "together": result.proxies.together},
         "finite_sample": result.finite_sample,
-        "levels": list(result.plan.levels),
+        "levels": [round(level, 12) for level in result.plan.levels],
         "curve": [asdict(step) for step in result.curve()],
     }
     return Summary(

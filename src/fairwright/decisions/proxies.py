@@ -26,11 +26,11 @@ class Proxies:
 
     def cautions(self) -> list[str]:
         """For a rule that gives some values of the columns a better chance than others."""
-        advice = "Some laws forbid that. Take advice before you use this rule."
+        advice = "Some laws forbid that. Take advice before you use it."
         if self.groups_read:
             return [
-                f"This rule reads {listing(self.groups_read)}: people with the same score get "
-                f"different chances according to their group. {advice}"
+                f"The decision rule reads {listing(self.groups_read)}: people with the same score "
+                f"get different chances according to their group. {advice}"
             ]
         if not self.each:
             return []
@@ -38,6 +38,6 @@ class Proxies:
         size = f"{strength_word(strength)} proxy for the group (strength {figure(strength)} of 1)"
         even = "" if strength >= NOTABLE else ", however weak it is"
         return [
-            f"This rule leans on {listing(self.each)}, a {size}. People with the same score get "
-            f"different chances according to that proxy{even}. {advice}"
+            f"The decision rule leans on {listing(self.each)}, a {size}. People with the same "
+            f"score get different chances according to that proxy{even}. {advice}"
         ]

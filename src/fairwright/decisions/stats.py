@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -148,7 +149,7 @@ def decision_stats(
         },
         warnings=tuple(warnings),
         inputs=(*source.origins, *scored.origins),
-        paths=(source.path, scores),
+        paths=(source.path, scores if isinstance(scores, str | PathLike) else None),
     )
 
 

@@ -135,7 +135,7 @@ def compare_table(
     found: dict[str | float, list[Figures]] = defaultdict(list)
     fits: list[RepairFit] = []
     aimed: dict[float, list[Figures]] = defaultdict(list)
-    leaned_on, notes = list[str](), dict[str, tuple[str, ...]]()
+    leaned_on, notes = list[str](), dict[str, str]()
     with progress("Comparing") as show:
         for number, own_seed in enumerate(seeds.tolist(), 1):
             show(f"split {number} of {splits}")
@@ -150,7 +150,7 @@ def compare_table(
             for method, decided in split.rules(min_ratio, binning.categorical):
                 figures = split.measure((), decided.decisions)
                 found[method].append({**figures, "certified": decided.certified})
-                notes[method] = notes.get(method) or decided.notes
+                notes = decided.notes | notes
                 for aim, decisions in decided.curve.items() if method == "decision" else ():
                     aimed[aim].append(split.measure((), decisions))
             for budget in budgets:
@@ -158,7 +158,7 @@ def compare_table(
                 found[budget].append(split.measure(split.transported(fit)))
 
     warnings = [*source.notes, *outcome_warnings(outcomes.named, [outcomes]), *fits[0].warnings]
-    warnings += dict.fromkeys(note for own in notes.values() for note in own)
+    warnings += notes.values()
     if unlabelled := len(labels) - len(usable):
         warnings.append(
             f"Left out of the comparison: {counted(unlabelled, 'row')} without a label."

@@ -30,7 +30,7 @@ class Decided:
     decisions: np.ndarray  # by the rule; where it was refused, by the best that was certified
     certified: float  # the share of the two audit samples that certified the ratio
     curve: dict[float, np.ndarray]  # by the untested candidate that was fitted to each aim
-    notes: tuple[str, ...]
+    notes: dict[str, str]  # one of each kind
 
 
 def strongest_proxy(columns: Sequence[Column], groups: np.ndarray) -> tuple[str, ...]:
@@ -69,7 +69,7 @@ def cross_decide(
     rows = pl.DataFrame(own).with_columns(using or ())
     names = [_GROUP] if using is None else [column.name for column in using]
     chances = np.tile((scores >= cutoff).astype(float), (1 + len(AIMS), 1))
-    certified, notes = 0.0, []
+    certified, notes = 0.0, {}
     for half in (0, 1):
         others = np.flatnonzero(halves != half)
         try:
@@ -86,17 +86,18 @@ def cross_decide(
             )
             result = repair(counts, min_ratio=min_ratio)
         except InputError as error:  # too few people, or a model that selects no one
-            notes.append(f"No decision rule could be fitted. {str(error).split('. ')[0]}.")
+            notes["failed"] = f"No decision rule could be fitted. {str(error).split('. ')[0]}."
             continue
         path, usable = result.candidates.path, np.flatnonzero(result.candidates.usable)
         cells = result.layout.locate(scores[others], [Column(n, rows[n][others]) for n in names])
         if result.rule is not None:
             chances[0, others] = result.rule.chances.ravel()[cells]
             certified += 0.5
-            notes += result.rule.cautions if using else ()
         elif result.refusal and result.refusal.best_rule is not None:
             chances[0, others] = path.flat[result.refusal.best_rule, cells]
+        if using:
+            notes["proxy"] = result.proxies.cautions()[0]
         nearest = usable[np.abs(path.aims[usable, None] - AIMS).argmin(axis=0)]
         chances[1:, others] = path.flat[nearest][:, cells]
     decisions, *curve = (draw(row, keys, seed).astype(np.int8) for row in chances)
-    return Decided(decisions, certified, dict(zip(AIMS, curve, strict=True)), tuple(notes[:1]))
+    return Decided(decisions, certified, dict(zip(AIMS, curve, strict=True)), notes)
