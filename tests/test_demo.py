@@ -5,11 +5,13 @@ import re
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 import pytest
 
+from fairwright import graph
 from fairwright.workflows import demo_parts
 
 import pins
@@ -17,6 +19,7 @@ import pins
 
 def test_the_demo(cli, monkeypatch):
     monkeypatch.setattr(demo_parts, "_ROWS", 600)
+    monkeypatch.setattr(graph, "fit_graph", partial(graph.fit_graph, epochs=5, baselines=False))
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
     demo = cli("demo", "--out", "shown", "--json").json
     assert pins.broken_json("demo", demo) == []

@@ -111,6 +111,9 @@ def write_tables():
     twelve = ",".join(f"g{n}" for n in range(12))
     counts = ",".join(map(str, range(100, 112)))
     Path("twelve.csv").write_text(f"n2,{twelve}\n0,{counts}\n1,{counts[::-1].replace('0', '2')}\n")
+    Path("terms.txt").write_text("".join(f"term{n}\n" for n in range(20_001)))
+    Path("fewer-terms.txt").write_text("".join(f"term{n}\n" for n in range(19_000)))
+    Path("long.toml").write_text("#" * 1_000_001)
     Path("titles.csv").write_text("title\n" * 50 + "g,d\n" + "a,1\nb,0\n" * 50)
     table("wide.parquet", MAX_VALUES // 20_000 + 1, g=2, **{f"c{n}": 100 for n in range(200)})
     pl.DataFrame({"id": ring, "x": 1.0, "z": ring < 1}).write_parquet("alike.parquet")
@@ -126,12 +129,37 @@ def apply(saved, rows=SAVED / "rows.csv", output="out.csv"):
 
 GRAPH = "people.parquet ring.parquet"
 FIT = f"graph fit {GRAPH} --features x -o out.csv"
-WIDE = ",".join(f"c{n}" for n in range(200))
+AUDIT = "audit people.parquet --decision y"
+WIDE = [f"c{n}" for n in range(200)]
 CASES = {
     "audit groups": ("audit people.parquet --group n1001 --decision y", "limit is 1,000"),
     "decision values": (
         "audit people.parquet --group n2 --decision n1001 --favorable 1",
         "more than 1,000 values",
+    ),
+    "strata": (f"{AUDIT} --group n34 --strata id", "500,000"),
+    "groups in strata": (f"{AUDIT} --group n101 --strata n2", "100 groups"),
+    "periods": (f"{AUDIT} --group n2 --period n1001 --every value", "limit is 1,000"),
+    "cut-offs": (
+        f"audit people.parquet --group n2 --score x --sweep-at {','.join(map(str, range(201)))}",
+        "200",
+    ),
+    "models": (f"audit wide.parquet --group g --score {' --score '.join(WIDE[:31])}", "30"),
+    "memberships": (
+        f"audit-membership wide.parquet --decision g --membership {','.join(WIDE[:21])}",
+        "20",
+    ),
+    "predicted classes": ("audit-classes people.parquet --group n2 --prediction n101", "limit is"),
+    "people in a metric": (
+        f"{AUDIT} --group n2 --label y --weight id --frequency-weights "
+        "--metric sklearn.metrics:f1_score",
+        "20,000,000",
+    ),
+    "terms": ("text templates --terms terms.txt -o out.csv", "20,000 terms"),
+    "grammar": ("text templates --grammar long.toml -o out.csv", "1,000,000 characters"),
+    "sentences": (
+        "text templates --terms fewer-terms.txt --size 100000 -o out.csv",
+        "5,000,000 sentences",
     ),
     "repair groups": ("table stats people.parquet --group n51 --columns x -o out.csv", "50"),
     "repair pairs": (
@@ -147,7 +175,7 @@ CASES = {
     "classes": (f"{FIT} --group n2 --label n101 --method gcn", "up to 100 classes"),
     "directions": (f"{FIT} --group n34 --label y --method graphpar", "limit is 32"),
     "features": (
-        f"graph audit wide.parquet one-edge.csv --group g --categorical {WIDE}",
+        f"graph audit wide.parquet one-edge.csv --group g --categorical {','.join(WIDE)}",
         f"{MAX_VALUES:,}",
     ),
     "draws": (

@@ -3,6 +3,7 @@
 It never drops a pin: where one is broken, it says so and changes nothing.
 """
 
+import argparse
 import sys
 from contextlib import chdir
 from pathlib import Path
@@ -35,22 +36,28 @@ def not_toured() -> list[str]:
     ]
 
 
-def main() -> int:
+def extend_pins() -> list[str]:
+    """The faults, if there are any; the pins then stay as they are."""
     found = {
         "python": pins.python_facts(),
         "commands": pins.command_facts(),
         "json": current_json(),
     }
     faults = [fault for kind in found for fault in pins.broken(pins.read(kind), found[kind])]
-    if faults := faults + not_toured():
-        print(*faults, sep="\n", file=sys.stderr)
-        return 1
-    for kind, facts in found.items():
-        pins.write(kind, facts)
+    if not (faults := faults + not_toured()):
+        for kind, facts in found.items():
+            pins.write(kind, facts)
+    return faults
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", action="store_true", help="only write the pages, which is quick")
+    if not parser.parse_args().pages and (faults := extend_pins()):
+        sys.exit("\n".join(faults))
     for name, page in PAGES.items():
         (DOCS / name).write_text(page(), encoding="utf-8")
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

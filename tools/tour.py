@@ -16,6 +16,7 @@ import polars as pl
 
 from fairwright import datasets
 from fairwright.cli import run
+from fairwright.workflows.demo_parts import PARTS
 
 _AUDIT = "audit loans.csv --group sex"
 _COMMENTS = "comments.csv --terms terms.txt"
@@ -145,4 +146,7 @@ def printed(command: str) -> Any:
 def outputs(stage: str) -> Iterator[tuple[str, Any]]:
     """Each name with its JSON. The files go to the current folder."""
     write_inputs()
-    return ((name, printed(command)) for name, command in STAGES[stage].items())
+    for name, command in STAGES[stage].items():
+        found = printed(command)
+        # The keys inside the demo's parts are those of their own commands.
+        yield name, found | dict.fromkeys(PARTS if name == "demo" else ())

@@ -69,6 +69,6 @@ def run_demo(out: FilePath = "fairwright-demo", seed: int = 0) -> DemoResult:
         for name, run in PARTS.items():
             parts[name] = run(folder, seed)
             parts[name].result.save_report(pages[name])
-        result = DemoResult(**vars(tables) | {"files": tables.files | pages}, parts=parts)
+        result = DemoResult(**vars(replace(tables, files=tables.files | pages)), parts=parts)
         write_html(result._index(), pages["index"])
     return result
