@@ -18,17 +18,14 @@ def graph(name):
     return read_graph(*files, group="group", label="label")
 
 
+def assert_within(scores, least, most):
+    assert {key: scores[key].value for key in least if scores[key].value < least[key]} == {}
+    assert {key: scores[key].value for key in most if scores[key].value > most[key]} == {}
+
+
 @pytest.mark.parametrize(
     ("name", "method", "settings", "least", "most"),
     [
-        ("income", "graphpar", {}, {"auc": 0.89, "certified_share": 0.99}, {}),
-        (
-            "income",
-            "graphpar",
-            {"max_gap": 0.03},
-            {"balanced_accuracy": 0.77, "certified_share": 0.99},
-            {"parity_gap": 0.06},
-        ),
         ("income", "fmp", {}, {"auc": 0.87, "balanced_accuracy": 0.78}, {"parity_gap": 0.04}),
         ("credit", "fmp", {}, {"auc": 0.75}, {"parity_gap": 0.06}),
         (
@@ -50,8 +47,14 @@ def graph(name):
 )
 def test_a_method_on_the_test_nodes(name, method, settings, least, most):
     scores = fit_graph(graph(name), method=method, baselines=False, **settings).scores
-    assert {key: scores[key].value for key in least if scores[key].value < least[key]} == {}
-    assert {key: scores[key].value for key in most if scores[key].value > most[key]} == {}
+    assert_within(scores, least, most)
+
+
+def test_graphpar_with_and_without_a_stated_gap():
+    result = fit_graph(graph("income"), baselines=False, max_gap=0.03)
+    assert_within(result.before, {"auc": 0.89, "certified_share": 0.99}, {})  # the default model
+    least = {"balanced_accuracy": 0.77, "certified_share": 0.99}
+    assert_within(result.scores, least, {"parity_gap": 0.06})
 
 
 def test_edits_does_more_than_its_masking():

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import fairwright
+from fairwright.graph import read_graph
 from fairwright.links import audit_links, compare_links, fit_links, repair_links
 
 from graph_helpers import WITHOUT_TORCH, communities, write_graph
@@ -220,9 +221,8 @@ def test_polblogs(public):
     assert plain["assortativity"].value == pytest.approx(0.8113, abs=1e-4)
     assert (plain["auc"].value >= 0.9, plain["population_di"].value <= 0.2) == (True, True)
     assert plain["representation_bias"].value >= 0.95
-    half, full = (
-        repair_links(*public("polblogs"), group="group", strength=s, seeds=5) for s in (0.5, 1)
-    )
+    graph = read_graph(*public("polblogs"), group="group", use_split=False)
+    half, full = (repair_links(graph, strength=s, seeds=5) for s in (0.5, 1))
     for found in (half, full):
         assert found.edges.height == pytest.approx(16_714, rel=0.005)
         assert all(
@@ -249,16 +249,15 @@ def test_polblogs(public):
 
 
 def test_on_cora_full_transport_destroys_the_signal_and_fairadj_does_not(public):
-    found = compare_links(
-        *public("cora"), group="group", methods="transport", dials={"transport": [1]}, seeds=2
-    )
+    graph = read_graph(*public("cora"), group="group", use_split=False)
+    found = compare_links(graph, methods="transport", dials={"transport": [1]}, seeds=2)
     contest = found.contests["transport"][1]
     assert (
         contest.before["auc"].value >= 0.82,
         abs(contest.after["assortativity"].value) <= 0.02,
     ) == (True, True)
     assert "destroyed the signal" in found.warnings[0]
-    fitted = fit_links(*public("cora"), group="group")
+    fitted = fit_links(graph)
     after, before = fitted.contest.after, fitted.contest.before
     assert (before["auc"].value >= 0.86, after["auc"].value >= 0.81, fitted.warnings) == (
         True,

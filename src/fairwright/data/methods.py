@@ -13,11 +13,11 @@ Model = TypeVar("Model", bound=Any)
 class Methods(dict[str, type[Model]]):
     """The classes of a family by their names. `noun` is what a message calls one of them."""
 
-    base: type[Model]
+    base: type
     noun: str
 
     @classmethod
-    def of(cls, base: type[Model], kinds: Iterable[type[Model]], noun: str) -> "Methods[Model]":
+    def of(cls, base: type, kinds: Iterable[type[Model]], noun: str) -> "Methods[Model]":
         methods = cls({kind.name: kind for kind in kinds})
         methods.base, methods.noun = base, noun
         return methods

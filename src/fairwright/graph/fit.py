@@ -124,7 +124,10 @@ def fit_graph(
     predictions = Predictions.of(model, graph, [])
     table = predictions.table(model, graph)
     write_nodes(output, table, graph)
-    before = model.unconstrained()
+    scores, plain = assess(model, graph, judged, predictions), model.unconstrained()
+    before = plain and (
+        scores if plain.network_ is model.network_ else assess(plain, graph, judged)
+    )
     assert graph.split is not None
     parts = part_names(graph.split)
     write_nodes(split_output, pl.DataFrame([graph.ids, parts]), graph)
@@ -134,8 +137,8 @@ def fit_graph(
         split=parts,
         drew_split=given.split is None,
         where=where,
-        scores=assess(model, graph, judged, predictions),
-        before=before and assess(before, graph, judged),
+        scores=scores,
+        before=before,
         baselines=tuple(_rivals(model, graph, judged, notes)) if baselines else (),
         counts=graph.counts(),
         warnings=tuple(dict.fromkeys(notes)),

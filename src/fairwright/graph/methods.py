@@ -25,7 +25,7 @@ _ALL: tuple[type[NodeModel], ...] = (
     FMP,
     EDITS,
 )
-METHODS = Methods.of(NodeModel, _ALL, "method")
+METHODS: Methods[NodeModel] = Methods.of(NodeModel, _ALL, "method")
 find_method, make_model = METHODS.find, METHODS.make
 
 

@@ -72,11 +72,12 @@ def edgepred(backbone: nn.Module, view: View, width: int) -> Phase:
     def loss() -> Tensor:
         edges = pattern.ends[:, torch.randint(len(pattern), (size,), device=device)]
         pairs = torch.cat([edges, others.draw(size)], dim=1)
-        if large:
-            ends = [backbone(_around(view, nodes)) for nodes in pairs]
+        if large:  # a hub is the end of many edges, and its neighbours are gathered once
+            nodes, pairs = pairs.unique(return_inverse=True)
+            h = backbone(_around(view, nodes))
         else:
             h = backbone(view)
-            ends = [h.index_select(0, nodes) for nodes in pairs]
+        ends = [h.index_select(0, nodes) for nodes in pairs]
         scores = torch.linalg.vecdot(*ends)
         truth = (torch.arange(len(scores), device=device) < size).to(scores.dtype)
         return functional.binary_cross_entropy_with_logits(scores, truth)

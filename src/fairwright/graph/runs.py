@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from contextvars import Context
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +72,8 @@ def run_method(model: NodeModel, graph: Graph, max_gap: float) -> list[Run]:
     tuned = model.variant(max_gap=max_gap)
     second = timed(tuned)
     plain = None if model.presses else tuned.unconstrained()
+    if plain and plain.network_ is tuned.network_:  # the gap was met with the dial at 0
+        return [replace(second, tuned=False, dial=None, setting=None, seconds=None), second]
     first = (
         Run.of(plain, graph, None) if plain else timed(model.variant(gap_weight=model.gap_weight))
     )

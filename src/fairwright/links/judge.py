@@ -128,9 +128,16 @@ def judge_scores(
 
 
 def judge(
-    scorer: Scorer, split: Split, top: int = TOP, learnt_from: Network | None = None
+    scorer: Scorer,
+    split: Split,
+    top: int = TOP,
+    learnt_from: Network | None = None,
+    probed: Estimate | None = None,
 ) -> Judgement:
-    """`learnt_from` is the repaired graph, if there is one. Only its assortativity is taken."""
+    """`learnt_from` is the repaired graph, if there is one. Only its assortativity is taken.
+
+    `probed` is the representation bias of these embeddings on this split, if it is known.
+    """
     train, rng = split.train, stream(split.seed, METRICS)
     pairs = np.concatenate([split.pairs, split.population])
     labels = np.concatenate([split.labels, np.full(len(split.population), -1)])
@@ -141,7 +148,7 @@ def judge(
     listed = np.concatenate([best for best, _ in scorer.best(nodes, train.adjacency, top)])
     found = judge_scores(learnt_from or train, pairs, labels, scores, listed, order=logits)
     more = {
-        "representation_bias": metrics.representation_bias(scorer.z, train.groups, rng),
+        "representation_bias": metrics.representation_bias(scorer.z, train.groups, rng, probed),
         "consistency": metrics.consistency(
             scorer.products(split.pairs), scores[labels >= 0] >= 0.5, rng
         ),
@@ -189,7 +196,7 @@ class Contest:
     def on(cls, split: Split, after: Judgement, plain: Scorer, before: Judgement) -> "Contest":
         """One split's, from the trials of the model and of the unrepaired one."""
         matched = with_bonus(plain, split, after["population_gap"].value or 0.0)
-        return cls(after, before, judge(matched, split))
+        return cls(after, before, judge(matched, split, probed=before["representation_bias"]))
 
     @classmethod
     def mean(cls, runs: Sequence["Contest"]) -> "Contest":

@@ -118,7 +118,9 @@ def population_metrics(scores: np.ndarray, ends: np.ndarray) -> Figures:
     }
 
 
-def representation_bias(z: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> Estimate:
+def representation_bias(
+    z: np.ndarray, groups: np.ndarray, rng: np.random.Generator, known: Estimate | None = None
+) -> Estimate:
     """The out-of-fold AUC with which the embedding gives away a node's group."""
     rows = np.sort(rng.permutation(np.flatnonzero(groups >= 0))[:_PROBED_NODES])
     rows = rows[np.bincount(groups[rows])[groups[rows]] >= _FOLDS]
@@ -126,6 +128,8 @@ def representation_bias(z: np.ndarray, groups: np.ndarray, rng: np.random.Genera
     if len(present := np.unique(truth)) < 2:
         return Estimate(reason=f"fewer than two groups have {_FOLDS} nodes")
     folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=int(rng.integers(2**32)))
+    if known is not None:  # the draws above are still made, so that later ones stay the same
+        return known
     chances = cross_val_predict(
         LogisticRegression(max_iter=1000),
         StandardScaler().fit_transform(x),

@@ -296,7 +296,7 @@ class FairAdj(VGAE):
 
 
 _ALL: tuple[type[LinkModel], ...] = (Spectral, Offset, Transport, VGAE, FairAdj)
-METHODS = Methods.of(LinkModel, _ALL, "link method")
+METHODS: Methods[LinkModel] = Methods.of(LinkModel, _ALL, "link method")
 make_model = METHODS.make
 
 

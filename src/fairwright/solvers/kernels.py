@@ -45,7 +45,7 @@ def _exp(x: float) -> float:
         even = even * square + _TAYLOR[12 - 2 * pair]
         odd = odd * square + _TAYLOR[13 - 2 * pair]
     power = np.int64((np.int32(k) + 1023) << 52).view(np.float64)
-    return (even + r * odd) * power  # type: ignore[no-any-return]
+    return (even + r * odd) * power
 
 
 @compiled
