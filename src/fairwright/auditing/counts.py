@@ -157,8 +157,21 @@ class Counts:
         expect(arrays["rows"].shape == (len(keys), 2, 3), "its counts have the wrong shape")
         expect(arrays["weights"].shape == (len(keys), 2, 3, 2), "its sums have the wrong shape")
         expect(all((array >= 0).all() for array in arrays.values()), "a count is negative")
+        names = [name for key in keys for name in key if name is not None]
+        texts = (*names, *design.attributes, *design.favourable)
+        expect(all(isinstance(text, str) for text in texts), "a name is no text")
+        expect({len(key) for key in keys} <= {len(design.attributes)}, "a group has no name")
+        expect(isinstance(design.cutoff, int | float | None), "its cut-off is no number")
+        if "calibration" in arrays:
+            shape = len(keys), CALIBRATION_BINS, 4
+            expect(arrays["calibration"].shape == shape, "its sums have the wrong shape")
         if design.selection != "decision":
             table = {name: arrays[f"score_{name}"] for name in ("keys", "groups", "labels", "sums")}
+            *columns, sums = table.values()
+            fit = all(c.shape == sums.shape[:1] and c.dtype.kind in "iu" for c in columns)
+            expect(fit and sums.shape[1:] == (3,), "its scores have the wrong shape")
+            known = (table["groups"] < len(keys)) & (table["labels"] < 3)
+            expect(known.all() and meta["shift"] in range(64), "a score has no group")
             scores = ScoreTable(**table, shift=meta["shift"])
             expect(scores.sums[:, 0].sum() == arrays["rows"].sum(), "its totals disagree")
         return cls(

@@ -52,7 +52,7 @@ class Decimals:
     @property
     def plain(self) -> bool:
         """Whether cells that all read as plain numbers are taken as such, without a word."""
-        return self.separator == "," and self.elsewhere != ","
+        return self.separator in (",", "") and self.elsewhere != ","
 
     def guess(self, *, has_comma: bool) -> str | None:
         """The likely mark of a column whose cells, like 1.234 or 1,234, prove neither."""

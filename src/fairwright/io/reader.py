@@ -93,6 +93,9 @@ def _open_file(
         if sheet.one_of_several:
             remarks["sheet"] = f"read the sheet {quote(sheet.title)}. --sheet chooses another."
         header, rows = sheet.header, partial(_frames, sheet.frames)
+        # Numbers kept as text: beside 0,31, the text 35.500 is not thirty-five and a half.
+        cells = pl.Series(sheet.sample_text, dtype=pl.String)
+        decimals = Decimals.of_file(cells, "", options.decimal_mark)
     if header:
         written, scan = header.written, _grid_scan(path, header, rows, remarks, allow_totals)
     else:

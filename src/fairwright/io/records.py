@@ -36,6 +36,8 @@ class JsonLines:
                     f"{path} has keys that differ only in letter case or spaces, on some lines "
                     "together and on others apart. Give each column one key."
                 )
+        if not self.written:
+            raise InputError(f"{path} is empty: no line has a key. Export it again.")
 
     def _records(self) -> Iterator[dict[str, Any]]:
         with open_text(self.path, self.encoding) as stream:

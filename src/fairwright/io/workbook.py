@@ -75,6 +75,8 @@ class Worksheet:
         self.title = best[0]
         self.header: Header = headers[self.title]
         self.one_of_several = len(headers) > 1
+        body = samples[self.title][self.header.index + 1 :]
+        self.sample_text = [cell.strip() for row in body for cell in row if isinstance(cell, str)]
 
     @contextmanager
     def _book(self, *, cached: bool) -> Iterator[Any]:

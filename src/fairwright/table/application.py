@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from fairwright.data.cells import unique_cells
-from fairwright.data.groups import check_group_count, read_groups
+from fairwright.data.groups import check_group_count, lookalike_warnings, read_groups
 from fairwright.data.population import chance_distance, largest_distance
 from fairwright.errors import InputError, check_whole, counted, quote
 from fairwright.io.rewrite import Edit, RowIds
@@ -163,6 +163,7 @@ class Application:
                 "pattern of empty cells that the population table or the fit did not have."
             )
         warnings += repeats
+        warnings += lookalike_warnings(found.groups)
         if self.group and measured is None:
             warnings.append("The rows hold fewer than two groups, so no distance was measured.")
         return Tally(
