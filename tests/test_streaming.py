@@ -123,7 +123,10 @@ def test_partition_values_keep_their_spelling(tmp_path):
         ({"t/b.csv": "g,e\nb,0\n"}, "t", "do not both have the columns 'd', 'e'"),
         ({"t/b.csv": "g;d\nb;0\n"}, "t", "different formats or separators"),
         ({"t/k=1/b.csv": "g,d\nb,0\n"}, "t", "different kinds of partition"),
-        ({"t/b.csv": ""}, "t/*", "b.csv is empty"),
+        ({"t/b.csv": "a,1\n"}, "t", "each file needs its own header row"),
+        ({"u/a.parquet": ""}, "u", "a.parquet is empty"),
+        ({"t/_delta_log/0.json": "{}"}, "t/*.csv", "deleted and replaced rows"),
+        ({}, "s3://bucket/*.csv", "it is a URL"),
         ({"t/a.csv.gz": "g,d\na,1\n"}, "t", "the same rows twice"),
         ({"t/_delta_log/0.json": "{}"}, "t", "deleted and replaced rows"),
         ({"u/notes.md": "x"}, "u", "without a table"),
@@ -154,6 +157,55 @@ def test_parquet_parts_may_store_a_column_differently_but_not_as_another_kind(tm
     row.cast({"age": pl.Date}).write_parquet(folder / "3.parquet")
     with pytest.raises(InputError, match="hold 'age' as Int8 and Date"):
         open_table(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "rows", "note"),
+    [
+        ("b.csv", "", 1, "passed over 1 empty file: 'b.csv'"),
+        ("b.csv", "g,d\na,1\n", 2, "are identical, and both were read"),
+        ("_b.csv", "g,d\nb,0\n", 1, "passed over 1 other file: '_b.csv'"),
+        ("_temporary/0/b.csv", "g,d\nb,0\n", 1, "rows may be missing"),
+    ],
+)
+@pytest.mark.parametrize("given", ["", "*"])
+def test_a_doubtful_part_is_named(tmp_path, given, name, content, rows, note):
+    for file, text in (("a.csv", "g,d\na,1\n"), (name, content)):
+        (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / file).write_text(text)
+    found = audit_file(tmp_path / given, group="g", decision="d")
+    assert found.overall.n == rows and note in " ".join(found.warnings)
+
+
+def test_parts_as_their_writers_leave_them(tmp_path):
+    people = pl.DataFrame({"g": list("abab"), "x": [None, None, 1.5, 2.5]}).to_pandas()
+    people.iloc[[1, 0]].astype({"x": "string"}).set_axis([7, 3]).to_parquet(tmp_path / "0.parquet")
+    people[2:].to_parquet(tmp_path / "1.parquet", index=False)
+    expected = [("b", None), ("a", None), ("a", 1.5), ("b", 2.5)]
+    assert open_table(tmp_path / "*.parquet").whole().frame.rows() == expected
+
+    (tmp_path / "0.jsonl").write_text('{"g": "a"}\n')
+    (tmp_path / "1.jsonl").write_text('{"g": "b", "x": "y"}\n')
+    source = open_table(tmp_path / "*.jsonl")
+    assert source.whole().frame.rows() == [("a", None), ("b", "y")]
+    assert "never has 'x'" in source.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (pl.Series([1], dtype=pl.Int8), pl.Series([2.5]), [1.0, 2.5]),
+        (pl.Series([2**53 + 1]), pl.Series([2.5]), [str(2**53 + 1), "2.5"]),
+        (pl.Series([2**63], dtype=pl.UInt64), pl.Series([-1]), [str(2**63), "-1"]),
+    ],
+)
+def test_a_column_whose_type_changes_loses_no_digit(tmp_path, fitted, first, second, expected):
+    (folder := tmp_path / "parts").mkdir()
+    for number, cells in enumerate((first, second)):
+        row = pl.DataFrame({"age": [30], "zone": ["north"], "x": cells})
+        row.write_parquet(folder / f"{number}.parquet")
+    apply_repair(fitted, folder, output=tmp_path / "out.parquet")
+    assert pl.read_parquet(tmp_path / "out.parquet")["x"].to_list() == expected
 
 
 def test_a_file_whose_name_looks_like_a_pattern_is_that_file(tmp_path):

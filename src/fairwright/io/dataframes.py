@@ -31,7 +31,11 @@ def open_frame(table: Any, decimals: Decimals, scheduler: Any) -> Source:
 
     def scan(request: Request) -> Iterator[Part]:
         pool, chosen = request.pool, table[[labels[n] for n in request.keep if n != INDEX]]
-        held = map(pool.compute, chosen.to_delayed())
+        try:
+            partitions = chosen.to_delayed()
+        except KeyError:  # Dask drops the other columns too early for steps such as `categorize`
+            partitions = table.to_delayed()
+        held = map(pool.compute, partitions)
         for rows, height in ahead(((rows, pool.peek(len, rows)) for rows in held), pool.width):
             yield Part(rows, height(), partial(from_partition, request.keep))
 

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -78,8 +79,17 @@ def cache_folder() -> Path:
     return Path(os.environ.get("FAIRWRIGHT_CACHE") or pooch.os_cache("fairwright"))
 
 
+def refuse_url(path: Path) -> None:
+    if re.match(r"[a-z][a-z0-9+]+:/", path.as_posix()):
+        raise InputError(
+            f"{path.as_posix().replace(':/', '://', 1)} does not exist on this machine: it is a "
+            "URL. Download or mount the data, and give its path."
+        )
+
+
 def check_input(path: Path) -> None:
     if not path.exists():
+        refuse_url(path)
         nearby = [item.name for item in path.parent.iterdir()] if path.parent.is_dir() else []
         hint = suggestion(path.name, nearby) or " Check the path."
         raise InputError(f"{path} does not exist.{hint}")

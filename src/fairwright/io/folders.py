@@ -4,6 +4,7 @@ import glob
 import hashlib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -13,20 +14,23 @@ from typing import Any
 from urllib.parse import unquote
 
 from fairwright.errors import InputError, counted
-from fairwright.io.files import EXTENSIONS, extension, open_bytes, origin_of
+from fairwright.io.files import EXTENSIONS, extension, open_bytes, origin_of, refuse_url
 from fairwright.io.pools import open_pool
 from fairwright.summary import Origin
 
 _WILDCARD = re.compile(r"[*?[]")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _LARGE_BYTES = 1 << 23
+_TABLES = (*EXTENSIONS, ".json")
+_VERSIONED = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
 
 
 @dataclass(frozen=True)
 class Folder:
     path: Path  # as given: a folder or a pattern
     files: tuple[Path, ...]
-    others: tuple[Path, ...]  # files in the folder that are no tables
+    others: tuple[Path, ...]  # what lies among them, and might be taken for data
+    empty: tuple[Path, ...]  # parts without a byte, which Spark writes for a task without rows
 
     @property
     def kind(self) -> str:
@@ -45,6 +49,21 @@ class Folder:
             if name and equals
         }
 
+    def copies(self, files: Iterable[Path]) -> tuple[Path, Path] | None:
+        """Two of these files that have the same bytes and the same partition, if there are any."""
+        alike: list[list[Path]] = [list(files)]
+        for trait in (lambda file: file.stat().st_size, self._glance, _checksum):
+            sets = defaultdict(list)
+            for number, members in enumerate(alike):
+                for file in members:
+                    sets[number, trait(file)].append(file)
+            alike = [members for members in sets.values() if len(members) > 1]
+        return (alike[0][0], alike[0][1]) if alike else None
+
+    def _glance(self, file: Path) -> tuple[int, str]:
+        with file.open("rb") as stream:
+            return hash(stream.read(1 << 16)), str(self.partition(file))
+
     def origin(self, scheduler: Any) -> Origin:
         """One checksum for all the files: that of their list as `sha256sum` prints it."""
         digest, root = hashlib.sha256(), _root(self.path)
@@ -54,6 +73,10 @@ class Folder:
                 digest.update(f"{own.sha256}  ".encode() + bytes(file.relative_to(root)) + b"\n")
         name = root.resolve().name / self.path.relative_to(root)
         return Origin(f"{name} ({counted(len(self.files), 'file')})", digest.hexdigest())
+
+
+def _checksum(file: Path) -> str:
+    return origin_of(file).sha256
 
 
 def _is_pattern(path: Path) -> bool:
@@ -79,7 +102,9 @@ def _in_order(files: Iterable[Path]) -> tuple[Path, ...]:
     return tuple(sorted(files, key=key))
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path) -> Iterator[tuple[Path, bool]]:
+    """The entries worth a mention, and whether each is to be read."""
+
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
 
@@ -89,45 +114,76 @@ def _walk(folder: Path) -> Iterator[Path]:
         if here.resolve() in seen:
             raise InputError(f"{here} is a link to a folder that is read already. Remove the link.")
         seen.add(here.resolve())
-        if {"_delta_log", ".hoodie"} & set(folders) or any(here.glob("metadata/*.metadata.json")):
-            raise InputError(
-                f"{here} is a Delta, Hudi or Iceberg table, whose folder also keeps deleted and "
-                "replaced rows. Export its current rows as plain Parquet."
-            )
+        _refuse_versioned(here)
+        yield from ((here / n, False) for n in (*folders, *names) if _may_hide_rows(here / n))
         folders[:] = [name for name in folders if not _hidden(name)]
-        yield from (here / name for name in names if not _hidden(name))
+        yield from ((here / name, _is_table(here / name)) for name in names if not _hidden(name))
+
+
+def _may_hide_rows(entry: Path) -> bool:
+    """Whether an entry that is left out for its name is more than a writer's mark."""
+    marked = entry.name.startswith("_") and _hidden(entry.name) and entry.name != "__MACOSX"
+    return marked and (entry.is_dir() or extension(entry) in _TABLES)
+
+
+def _refuse_versioned(folder: Path) -> None:
+    if any(next(folder.glob(mark), None) for mark in _VERSIONED):
+        raise InputError(
+            f"{folder} is a Delta, Hudi or Iceberg table, whose folder also keeps deleted and "
+            "replaced rows. Export its current rows as plain Parquet, to a place outside it."
+        )
 
 
 def _is_table(file: Path) -> bool:
-    if extension(file) in (*EXTENSIONS, ".json"):
+    if extension(file) in _TABLES:
         return True
+    if not file.is_file():  # a pipe would wait for its writer
+        return False
     with open_bytes(file) as stream:  # Hive and Athena name their files without an extension
         return stream.read(4) == b"PAR1"
 
 
-def find_files(path: Path) -> Folder | None:
-    """The files of a folder or pattern, in order; None if the path is neither."""
-    if path.is_dir():
-        found = {file: _is_table(file) for file in _in_order(_walk(path))}
-        files = tuple(file for file, is_table in found.items() if is_table)
-        if not files:
-            raise InputError(
-                f"{path} is a folder without a table in it. Give a file, a folder of Parquet or "
-                "CSV files, or a pattern such as 'data/*.txt'."
-            )
-        return Folder(path, files, tuple(file for file in found if not found[file]))
-    if not _is_pattern(path):
-        return None
+def _is_empty(file: Path) -> bool:
+    """Parquet and xlsx have bytes even without rows, so an empty one is damaged."""
+    if not file.is_file() or EXTENSIONS.get(extension(file)) in ("parquet", "xlsx"):
+        return False
+    with open_bytes(file) as stream:
+        return not stream.read(1)
+
+
+def _matched(path: Path) -> Iterator[tuple[Path, bool]]:
     root = _root(path)
     pattern = path.relative_to(root)
-    matched: set[Path] = set()
     for name in glob.iglob(str(pattern), root_dir=root, recursive=True):  # noqa: PTH207
-        if not any(_hidden(step) and step[0] not in _starts(pattern) for step in Path(name).parts):
-            match = root / name
-            matched.update(filter(_is_table, _walk(match)) if match.is_dir() else [match])
-    if not matched:
-        raise InputError(f"{path} does not exist, and as a pattern it matches no file. Check it.")
-    return Folder(path, _in_order(matched), ())
+        steps, match = Path(name).parts, root / name
+        hidden = [_hidden(step) and step[0] not in _starts(pattern) for step in steps]
+        if not any(hidden):
+            yield from _walk(match) if match.is_dir() else [(match, True)]
+        elif _may_hide_rows(entry := root.joinpath(*steps[: hidden.index(True) + 1])):
+            yield entry, False
+
+
+def find_files(path: Path) -> Folder | None:
+    """The files of a folder or pattern, in order; None if the path is neither."""
+    if not (path.is_dir() or _is_pattern(path)):
+        return None
+    found = set(_walk(path) if path.is_dir() else _matched(path))
+    tables = {file for file, wanted in found if wanted}
+    if not tables and path.is_dir():
+        raise InputError(
+            f"{path} is a folder without a table in it. Give a file, a folder of Parquet or "
+            "CSV files, or a pattern such as 'data/*.txt'."
+        )
+    if not tables:
+        refuse_url(path)
+        fix = "Inside quotes, write out what ~ stands for." if path.parts[0] == "~" else "Check it."
+        raise InputError(f"{path} does not exist, and as a pattern it matches no file. {fix}")
+    homes = {file.parent for file in tables}
+    for folder in sorted({above for home in homes for above in (home.resolve() / "_").parents}):
+        _refuse_versioned(folder)
+    filled = {file for file in tables if not _is_empty(file)} or tables
+    others = {file for file, _ in found} - tables
+    return Folder(path, _in_order(filled), _in_order(others), _in_order(tables - filled))
 
 
 def _starts(pattern: Path) -> set[str]:
@@ -143,7 +199,7 @@ def refuse_outputs_within(outputs: Iterable[object], inputs: Iterable[object]) -
             if not (path.is_dir() or _is_pattern(path)) or root not in output.resolve().parents:
                 continue
             steps, pattern = output.resolve().relative_to(root).parts, path.relative_to(_root(path))
-            is_table = output.exists() or extension(output) in EXTENSIONS
+            is_table = _is_table(output)
             if _matches(steps, pattern.parts, is_table=is_table):
                 raise InputError(
                     f"The output {output} would be a part of the input {path}, which is "

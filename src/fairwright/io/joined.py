@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from fairwright.io.layout import unique_names
 from fairwright.io.parts import Part, Request
 from fairwright.io.source import Source
 
+_ROW_LABELS = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -26,34 +27,42 @@ def open_files(folder: Folder, open_file: Callable[[Path], Source], scheduler: A
     _check_apart(folder)
     members = [open_file(file) for file in folder.files]
     paths = [folder.partition(file) for file in folder.files]
-    first, formats = members[0], [detect_format(file) for file in folder.files]
-    added = [name for name in paths[0] if not first.lookup(name)]
-    spellings = []
+    formats = [detect_format(file) for file in folder.files]
+    sparse = formats[0] == "jsonl"  # a writer may leave out a key that is null in a whole part
+    first = max(members, key=lambda member: len(member.columns)) if sparse else members[0]
     for member, kind, values in zip(members, formats, paths, strict=True):
-        if kind != formats[0] or member.decimals.separator != first.decimals.separator:
-            raise _misfit(folder, first, member, "have different formats or separators")
+        if kind != formats[0] or member.decimals.separator != members[0].decimals.separator:
+            raise _misfit(folder, members[0], member, "have different formats or separators")
         if set(values) != set(paths[0]):
-            raise _misfit(folder, first, member, "lie in different kinds of partition folders")
-        spellings.append(_spellings(folder, first, member))
+            raise _misfit(folder, members[0], member, "lie in different kinds of partition folders")
+    strays = _stray_labels(members)
+    spellings = [_spellings(folder, first, member, strays, sparse) for member in members]
+    remarks = _folder_remarks(folder, first, members, spellings if sparse else [])
     _check_types(folder, members, spellings)
+    added = [name for name in paths[0] if not first.lookup(name)]
     partitions = _partitions(added, paths, typed=not first.untyped)
-    written = [*first.written, *added]
-    partitions.columns = unique_names(written)[len(first.written) :]
-    remarks: dict[str, str] = {}
-    if folder.others:
-        names = listing((file.name for file in folder.others), 3)
-        remarks["others"] = f"passed over {counted(len(folder.others), 'other file')}: {names}."
+    written = [*(name for name in first.written if name not in strays), *added]
+    partitions.columns = unique_names(written)[len(written) - len(added) :]
+    copies = cache(folder.copies)
 
     def scan(request: Request) -> Iterator[Part]:
-        stored = [name for name in request.keep if name in first.columns] or first.columns[:1]
+        filled: dict[Path, None] = {}
         for number, (member, own) in enumerate(zip(members, spellings, strict=True)):
+            stored = [name for name in request.keep if name in own]
             coded = frozenset(own[name] for name in stored if name in request.coded)
-            inner = Request([own[name] for name in stored], coded, request.pool)
+            read = [own[name] for name in stored] or member.columns[:1]
             finish = partial(_completed, stored, partitions.slice(number, 1), request.keep)
             assert member.scan
-            for part in member.scan(inner):
+            for part in member.scan(Request(read, coded, request.pool)):
+                if part.height:
+                    filled[folder.files[number]] = None
                 yield replace(part, file=member.name).then(finish)
         remarks.update(_remarks(members))
+        if twins := copies(tuple(filled)):
+            remarks["copies"] = (
+                f"{quote(twins[0], 200)} and {quote(twins[1], 200)} are identical, and both were "
+                "read. If one is a copy, its rows count twice: remove it."
+            )
 
     return Source(
         written=written,
@@ -90,31 +99,83 @@ def _misfit(folder: Folder, first: Source, other: Source, how: str) -> InputErro
     )
 
 
-def _spellings(folder: Folder, first: Source, member: Source) -> dict[str, str]:
+def _folder_remarks(
+    folder: Folder, first: Source, members: Sequence[Source], sparse: Sequence[Mapping[str, str]]
+) -> dict[str, str]:
+    remarks = {}
+    for kind, files in (("other", folder.others), ("empty", folder.empty)):
+        if files:
+            names = listing((file.name for file in files), 3)
+            remarks[f"{kind} files"] = (
+                f"passed over {counted(len(files), f'{kind} file')}: {names}."
+            )
+    if any(entry.name == "_temporary" for entry in folder.others):
+        remarks["unfinished"] = (
+            "'_temporary' is the mark of a Spark or Hadoop job that is running or has failed, so "
+            "rows may be missing. Check that the job finished."
+        )
+    for member, own in zip(members, sparse, strict=False):
+        if absent := [name for name in first.columns if name not in own]:
+            text = f"{quote(member.name, 200)} never has {listing(absent)}, read there as empty."
+            remarks.setdefault("keys", text)
+    return remarks
+
+
+def _stray_labels(members: Sequence[Source]) -> set[str]:
+    """The row labels that pandas stores in only some files: in those whose index has gaps."""
+    labels = [set(filter(_ROW_LABELS.fullmatch, member.columns)) for member in members]
+    return set.union(*labels) - set.intersection(*labels)
+
+
+def _spellings(
+    folder: Folder, first: Source, member: Source, strays: set[str], sparse: bool
+) -> dict[str, str]:
     """What a file calls each column of the first. Their order and letter case may differ."""
-    if set(member.columns) == set(first.columns):
-        return {name: name for name in first.columns}
-    ours, theirs = ({fold(name): name for name in source.columns} for source in (first, member))
-    odd = [(ours | theirs)[name] for name in sorted(set(ours) ^ set(theirs))]
-    if odd or not len(ours) == len(first.columns) == len(member.columns):
-        how = f"do not both have the columns {listing(odd or first.columns)}"
+    names = [[name for name in one.columns if name not in strays] for one in (first, member)]
+    if set(names[0]) == set(names[1]):
+        return {name: name for name in names[0]}
+    ours, theirs = ({fold(name): name for name in own} for own in names)
+    lacking = [] if sparse else [name for folded, name in ours.items() if folded not in theirs]
+    extra = [name for folded, name in theirs.items() if folded not in ours]
+    if lacking or extra or [len(ours), len(theirs)] != list(map(len, names)):
+        how = f"do not both have the columns {listing(lacking + extra or names[0])}"
+        if member.untyped and len(extra) == len(theirs):
+            how += " (each file needs its own header row)"
         raise _misfit(folder, first, member, how)
-    return {name: theirs[folded] for folded, name in ours.items()}
+    return {name: theirs[folded] for folded, name in ours.items() if folded in theirs}
 
 
 def _check_types(
-    folder: Folder, members: Sequence[Source], spellings: Sequence[Mapping[str, str]]
+    folder: Folder, members: Sequence[Source], spellings: Sequence[dict[str, str]]
 ) -> None:
-    """Numbers may differ in width, and text in how it is stored. Any other change is refused."""
-    firsts: dict[str, tuple[Source, pl.DataType]] = {}
+    """Numbers may differ in width, and text in how it is stored. Any other change is refused.
+
+    A column without values has whatever type its writer guessed, so it leaves the `spellings`.
+    """
+    firsts: dict[str, pl.DataType] = {}
     for member, own in zip(members, spellings, strict=True):
         types = dict(zip(member.columns, member.types, strict=False))
-        for name in own:
-            if (dtype := types.get(own[name], pl.Null())) != pl.Null:
-                other, known = firsts.setdefault(name, (member, dtype))
-                if _kind(known) != _kind(dtype):
-                    how = f"hold {quote(name)} as {known.base_type()} and {dtype.base_type()}"
-                    raise _misfit(folder, other, member, how)
+        for name in list(own):
+            if (dtype := types.get(own[name], pl.Null())) == pl.Null:
+                continue
+            known = firsts.setdefault(name, dtype)
+            if _kind(known) == _kind(dtype):
+                continue
+            if _is_blank(member, own[name]):
+                del own[name]
+                continue
+            for earlier, theirs in zip(members, spellings, strict=True):
+                if earlier is member:
+                    break
+                if name in theirs and not _is_blank(earlier, theirs.pop(name)):
+                    how = f"hold {quote(name)} as {known} and {dtype}"
+                    raise _misfit(folder, earlier, member, how)
+            firsts[name] = dtype
+
+
+def _is_blank(member: Source, name: str) -> bool:
+    columns = (chunk.frame[name] for chunk in member.chunks([name], allow_empty=True))
+    return all(cells.null_count() == len(cells) for cells in columns)
 
 
 def _kind(dtype: pl.DataType) -> object:
@@ -140,9 +201,10 @@ def _partitions(
 def _completed(
     names: Sequence[str], partition: pl.DataFrame, keep: Sequence[str], frame: pl.DataFrame
 ) -> pl.DataFrame:
-    columns = dict(zip(names, frame, strict=True))
+    columns = dict(zip(names, frame, strict=False))
     columns |= {column.name: column.new_from_index(0, frame.height) for column in partition}
-    return pl.DataFrame({name: columns[name] for name in keep})
+    blank = pl.Series(dtype=pl.Null).clear(frame.height)
+    return pl.DataFrame({name: columns.get(name, blank) for name in keep})
 
 
 def _decimals(folder: Folder, members: Sequence[Source]) -> Decimals:

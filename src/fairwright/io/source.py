@@ -14,6 +14,7 @@ from fairwright.data.column import Column, Starts
 from fairwright.data.decimals import Decimals
 from fairwright.data.text import fold, from_values, trim
 from fairwright.errors import InputError, counted, listing, quote, suggestion
+from fairwright.io.files import origin_of
 from fairwright.io.layout import unique_names
 from fairwright.io.parts import Part, Request, Scan
 from fairwright.io.pools import Pool
@@ -57,6 +58,17 @@ class Place:
         return Chunk(frame, self.rows_before, source, self.starts)
 
 
+@dataclass(frozen=True)
+class _Scanned:
+    """The `read` of a source that has a `scan`."""
+
+    scan: Scan
+
+    def __call__(self, keep: Sequence[str]) -> Iterator[pl.DataFrame]:
+        request = Request(list(dict.fromkeys(keep)), frozenset(), Pool())
+        return (request.pool.run(part.load, part.value)() for part in self.scan(request))
+
+
 @dataclass(kw_only=True)
 class Source:
     """A table that can be read any number of times."""
@@ -74,6 +86,12 @@ class Source:
     remarks: dict[str, str] = field(default_factory=dict)  # what was assumed or passed over
     types: Sequence[pl.DataType] = ()  # of the columns, where the format declares them
     headless: bool = False  # the file has no header, and `written` numbers the columns
+
+    def __post_init__(self) -> None:
+        if self.read and not isinstance(self.read, _Scanned):  # the caller's own comes first
+            self.scan = None
+        elif self.scan:
+            self.read = _Scanned(self.scan)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -97,7 +115,9 @@ class Source:
 
     @cached_property
     def origins(self) -> tuple[Origin, ...]:
-        return (self.origin(),) if self.origin else ()
+        if self.origin:
+            return (self.origin(),)
+        return (origin_of(self.path),) if self.path else ()
 
     def detached(self) -> "Source":
         """What a chunk needs of its source, to travel with: its own copy of what is known now."""

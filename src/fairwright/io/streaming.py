@@ -62,7 +62,7 @@ def map_chunks(
     """
     known = source.decimals
     with (
-        open_pool(source.scheduler, threads=source.read is None) as pool,
+        open_pool(source.scheduler, threads=source.scan is not None) as pool,
         progress(f"Reading {source.name}") as show,
     ):
         shared = pool.share(work)
@@ -98,7 +98,7 @@ def _pieces(part: Part, place: Place, size: int | None, pool: Pool) -> Iterator[
 
 def held_if_small(source: Source, columns: Iterable[str]) -> Table:
     """For work of several passes: these columns in memory, unless they are too large for that."""
-    if source.read:
+    if source.scan is None:
         return source.whole(columns)
     files = source.files or ([source.path] if source.path else [])
     if not files or sum(file.stat().st_size for file in files) > _HELD_BYTES:

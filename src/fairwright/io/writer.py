@@ -156,10 +156,45 @@ def _spool(frames: Iterator[pl.DataFrame], scratch: Path) -> pl.LazyFrame:
         parts.append(pl.scan_parquet(scratch / str(number), glob=False))
         for name, dtype in typed.schema.items():
             types[name].add(dtype)
-    coded = (pl.Enum, pl.Categorical)  # different lists of categories have no common type but text
-    mixed = [n for n, found in types.items() if len(found) > 1 and any(t in coded for t in found)]
-    parts = [part.cast(dict.fromkeys(mixed, pl.String)) for part in parts]
+    for name, found in types.items():
+        if len(found - {pl.Null()}) > 1:
+            change = _settled([part.select(name) for part in parts], found - {pl.Null()})
+            parts = [part.with_columns(change) for part in parts]
     return pl.concat(parts, how="vertical_relaxed")
+
+
+def _settled(parts: Sequence[pl.LazyFrame], types: set[pl.DataType]) -> pl.Expr:
+    """A column whose type changes, in one type that loses nothing; in text if there is none."""
+    cells, target = pl.col(parts[0].collect_schema().names()[0]), _common_type(types)
+    if target is not None and all(_fits(part.collect().to_series(), target) for part in parts):
+        return cells.map_batches(lambda x: by_digits(x).cast(target), target, is_elementwise=True)
+    return cells.map_batches(spelled, pl.String, is_elementwise=True)
+
+
+def _common_type(types: set[pl.DataType]) -> pl.DataType | None:
+    if any(dtype in (pl.String, pl.Enum, pl.Categorical, pl.Boolean) for dtype in types):
+        return None
+    units = {getattr(dtype, "time_unit", None): dtype for dtype in types}
+    if None not in units and len(units) == len(types):  # Polars would take the coarsest
+        return units.get("ns") or units["us"]
+    if any(dtype.is_float() for dtype in types) and all(dtype.is_numeric() for dtype in types):
+        return pl.Float64()
+    try:
+        empty = [pl.DataFrame(schema={"": dtype}) for dtype in sorted(types, key=str)]
+        common = pl.concat(empty, how="vertical_relaxed").dtypes[0]
+    except pl.exceptions.PolarsError:
+        return None
+    return None if common == pl.Int128 else common  # which other programs cannot read
+
+
+def _fits(cells: pl.Series, target: pl.DataType) -> bool:
+    cells = by_digits(cells)
+    try:
+        return cells.dtype in (target, pl.Null) or cells.cast(target).cast(cells.dtype).equals(
+            cells
+        )
+    except pl.exceptions.PolarsError:
+        return False
 
 
 def _one_type(column: pl.Series) -> pl.Series:
