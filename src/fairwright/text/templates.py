@@ -99,17 +99,19 @@ def make_templates(
         template: [term for term in terms.entries if form in (None, term.form or usual)]
         for template, form in forms.items()
     }
-    rows: list[tuple[str, int, str, str]] = []
     warnings, crowded = list(terms.notes), set[str]()
+    fillings, total = {}, 0
     for template, fitting in members.items():
-        fillings = _balanced(grammar, template, terms, size, seed, crowded) if fitting else []
-        if len(rows) + len(fillings) * len(fitting) > MAX_SENTENCES:
-            raise InputError(f"That is over {MAX_SENTENCES:,} sentences. Lower --size.")
-        rows += [
-            (frame.sentence(words, term.name), frame.label, term.name, template)
-            for term in fitting
-            for frame, words in fillings
-        ]
+        if fitting:
+            fillings[template] = _balanced(grammar, template, terms, size, seed, crowded)
+            if (total := total + len(fillings[template]) * len(fitting)) > MAX_SENTENCES:
+                raise InputError(f"That is over {MAX_SENTENCES:,} sentences. Lower --size.")
+    rows = [
+        (frame.sentence(words, term.name), frame.label, term.name, template)
+        for template, own in fillings.items()
+        for term in members[template]
+        for frame, words in own
+    ]
     if crowded:
         warnings.append(
             f"The grammar's own words include the terms {listing(sorted(crowded))}, so the "
