@@ -186,7 +186,7 @@ def test_a_sweep_is_an_audit_at_each_cutoff(rows):
         ({"decision": "hired", "sweep": True}, "--score"),
         ({"decision": "hired", "strata": "group"}, "nothing to compare"),
         ({"decision": "hired", "every": "month"}, "--period"),
-        ({"decision": "hired", "metrics": "sklearn.metrics:nothing"}, "no function"),
+        ({"decision": "hired", "metrics": "sklearn.metrics:nothing"}, "defines no"),
         ({"decision": "hired", "metrics": sk.f1_score}, "without --label"),
         ({"decision": "hired", "metrics": sk.roc_auc_score}, "takes scores"),
         ({"decision": "hired", "metrics": lambda y, d: 0, "weight": "noise"}, "sample_weight"),

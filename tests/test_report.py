@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
 
 import fairwright
-from fairwright import graph, links
+from fairwright import datasets, decisions, graph, links, text
 from fairwright.report import to_html, write_xlsx
 from fairwright.summary import Estimate, Section, Summary, Table, TrendChart, figure, percent
 
@@ -24,6 +24,7 @@ HOSTILE = {
     "b": '"><img src=x onerror=alert(1)>',
     "c": "[red]$\\frac{$ \x1b[2J{{7*7}} 女性",
 }
+UNNAMED = {"graph repair", "graph compare", "links compare", "text compare"}  # in their charts
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,62 @@ def results(people, tmp_path_factory):
         "repair": repaired,
         "apply": fairwright.table.apply_repair(repaired.map, rows),
         "compare": fairwright.compare_table(rows, group="group", label="hired", splits=1),
+        **audit_results(rows, repaired.map),
+        **decision_results(rows),
+        **text_results(),
         **graph_results(tmp_path_factory.mktemp("runs")),
+    }
+
+
+def audit_results(rows, repair):
+    rows = rows.with_columns(pl.col("zone").replace("north", HOSTILE["b"]))
+    rows = rows.with_columns(pl.col("noise").alias(HOSTILE["a"]), wave=pl.col("zone"))
+    roles = {"group": "group", "label": "hired"}
+    return {
+        "parts": fairwright.audit_file(
+            rows.head(300),
+            score="noise",
+            strata="zone",
+            period="wave",
+            sweep=[0.3, 0.6],
+            metrics={HOSTILE["b"]: lambda y_true, y_pred: y_pred.mean()},
+            proxies=[HOSTILE["a"]],
+            **roles,
+        ),
+        "models": fairwright.audit_models(rows, scores=["age", HOSTILE["a"]], **roles),
+        "proxies": fairwright.audit_proxies(rows, group="group", together=False),
+        "membership": fairwright.audit_membership(rows, membership=HOSTILE["a"], decision="hired"),
+        "ll144": fairwright.audit_ll144(
+            rows, sex="group", race="zone", score="noise", about={HOSTILE["a"]: HOSTILE["b"]}
+        ),
+        "classes": fairwright.audit_classes(rows, group="group", prediction="zone", label="wave"),
+        "regression": fairwright.audit_regression(rows, prediction=HOSTILE["a"], **roles),
+        "monitor": fairwright.monitor(repair, rows.head(200), period="group"),
+    }
+
+
+def decision_results(rows):
+    rows = rows.rename({"zone": HOSTILE["b"]})
+    counts = decisions.decision_stats(
+        rows, group="group", score="noise", cutoff=0.5, using=[HOSTILE["b"]], label="hired"
+    )
+    fitted = decisions.repair(counts, min_ratio=0.5)
+    applied = decisions.apply_rule(fitted.rule, rows, group="group")
+    return {"counts": counts, "rule": fitted, "decided": applied}
+
+
+def text_results():
+    terms = ["gay", HOSTILE["a"], HOSTILE["b"]]
+    comments = datasets.synthetic_comments(400).with_columns(
+        pl.col("text").str.replace_many({"muslim": terms[1], "straight": terms[2]})
+    )
+    model = text.linear_model().fit(comments["text"], comments["label"])
+    roles = {"text": "text", "label": "label", "terms": terms}
+    return {
+        "text audit": text.audit_text(model, comments, **roles),
+        "text weights": text.weigh_table(comments, **roles),
+        "text swap": text.swap_table(comments, text="text"),
+        "text compare": text.compare_text(comments, methods="weights", seeds=1, **roles),
     }
 
 
@@ -81,6 +137,10 @@ def browser():
         *[("graph fit", 2), ("graph predict", 1), ("graph certify", 2), ("graph pretrain", 0)],
         *[("graph repair", 1), ("graph compare", 2), ("links audit", 2), ("links repair", 2)],
         *[("links fit", 2), ("links recommend", 1), ("links compare", 2)],
+        *[("parts", 9), ("models", 1), ("proxies", 1), ("membership", 1), ("ll144", 0)],
+        *[("classes", 2), ("regression", 2), ("monitor", 2)],
+        *[("counts", 0), ("rule", 2), ("decided", 1)],
+        *[("text audit", 2), ("text weights", 1), ("text swap", 0), ("text compare", 2)],
     ],
 )
 def test_the_page_in_a_browser(browser, results, tmp_path, name, charts):
@@ -102,11 +162,7 @@ def test_the_page_in_a_browser(browser, results, tmp_path, name, charts):
     boxes = [chart.bounding_box() for chart in page.locator("svg").all()]
     assert len(boxes) == charts
     assert all(box["width"] > 500 and box["height"] > 100 for box in boxes)
-    if charts and name not in (
-        "graph repair",
-        "graph compare",
-        "links compare",
-    ):  # whose charts name no group
+    if charts and name not in UNNAMED:
         assert HOSTILE["a"] in " ".join(page.locator("svg text").all_text_contents())
     page.set_viewport_size({"width": 380, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
@@ -114,9 +170,8 @@ def test_the_page_in_a_browser(browser, results, tmp_path, name, charts):
 
 
 def test_the_terminal_shows_markup_and_control_codes_as_text(results):
-    text = str(results["stats"])
-    assert "[red]$\\frac{$ \\x1b[2J{{7*7}} 女性" in text
-    assert "\x1b" not in text
+    assert "[red]$\\frac{$ \\x1b[2J{{7*7}} 女性" in str(results["stats"])
+    assert not any("\x1b" in str(result) for result in results.values())
 
 
 def test_reports_repeat_exactly_and_make_no_legal_claim(results):

@@ -156,11 +156,11 @@ class Sweep:
             for verdict in (Verdict.WITHIN, Verdict.OUTSIDE)
         }
         within, outside = by_verdict.values()
-        said = (
-            f"Over {len(self.slices)} cut-offs from {self.slices[0].name} to "
-            f"{self.slices[-1].name}, the ratio is outside at {len(outside)} and within at "
-            f"{len(within)}"
-        )
+        first, last = self.slices[0].name, self.slices[-1].name
+        span = f"{len(self.slices)} cut-offs from {first} to {last}"
+        said = f"Over {span}, the ratio is outside at {len(outside)} and within at {len(within)}"
+        if len(self.slices) == 1:
+            return [f"At the cut-off {first}, the verdict is {self.slices[0].audit.verdict}."]
         if within:
             share = percent(within[-1].overall.selection_rate.value or 0)
             said += f". The highest that is within, {within[-1].name}, selects {share} of people"

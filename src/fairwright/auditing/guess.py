@@ -27,6 +27,7 @@ class Sample:
     """The rows with the lowest draws. Their own columns are numbered, so that no name clashes."""
 
     frame: pl.DataFrame
+    people: float | None  # in the whole table, if its weights are numbers of people
 
     @classmethod
     def of(
@@ -36,12 +37,16 @@ class Sample:
         groups: Groups,
         weights: np.ndarray | None,
         seed: int,
+        *,
+        frequency: bool,
     ) -> "Sample":
         member, names = groups.known()
         weights = np.ones(len(member)) if weights is None else weights
         positions = np.arange(len(member), dtype=np.uint64) + np.uint64(chunk.rows_before)
         draws = uniforms(positions, seed, _STREAM)
         usable = np.flatnonzero((member >= 0) & (weights > 0))
+        if frequency:  # the lowest draw of any of the row's people
+            draws[usable] = -np.expm1(np.log1p(-draws[usable]) / weights[usable])
         kept = usable[np.argsort(draws[usable])[:SAMPLE]]
         part = chunk.take(kept)
         cells = {
@@ -50,10 +55,25 @@ class Sample:
         }
         group = pl.Series(names, dtype=pl.String).gather(member[kept])
         own = {"group": group, "weight": weights[kept], "draw": draws[kept]}
-        return cls(pl.DataFrame({**cells, **own}))
+        people = float(weights[usable].sum()) if frequency else None
+        return cls(pl.DataFrame({**cells, **own}), people)
 
     def merge(self, other: "Sample") -> "Sample":
-        return Sample(pl.concat([self.frame, other.frame]).sort("draw").head(SAMPLE))
+        frame = pl.concat([self.frame, other.frame]).sort("draw").head(SAMPLE)
+        return Sample(frame, None if self.people is None else self.people + (other.people or 0))
+
+    def persons(self, seed: int) -> pl.DataFrame:
+        """A row for each person drawn. Held out whole, a row of counts would mislead the model."""
+        if not self.people:
+            return self.frame.drop("draw")
+        counts, draws = (self.frame[name].to_numpy() for name in ("weight", "draw"))
+        reach = min(SAMPLE / self.people, draws.max() if len(draws) == SAMPLE else 1.0)
+        rng = np.random.default_rng(seed)
+        others = rng.binomial(
+            counts.astype(np.int64) - 1, np.clip((reach - draws) / (1 - draws), 0, 1)
+        )
+        rows = rng.permutation(np.repeat(np.arange(len(draws)), (1 + others) * (draws <= reach)))
+        return self.frame[rows[:SAMPLE]].drop("draw").with_columns(weight=pl.lit(1.0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +95,7 @@ class Guess:
 
 
 def guess_groups(sample: Sample, seed: int, alpha: float) -> Guess:
-    frame = sample.frame.drop("draw")
+    frame = sample.persons(seed)
     sizes = dict(sorted(frame["group"].value_counts().iter_rows(), key=lambda p: (-p[1], p[0])))
     names = [name for name, size in sizes.items() if size >= RARE][:_MAX_GROUPS]
     small = [name for name in sizes if name not in names]

@@ -8,15 +8,13 @@ from typing import Any
 
 import polars as pl
 
+from fairwright.auditing.eeo import HISPANIC, RACES, SEXES, axis, categorize, doubts
 from fairwright.auditing.evaluate import checked_criteria, key_warnings
-from fairwright.auditing.job import Job, group_names
-from fairwright.auditing.words import few
-from fairwright.data.groups import Key, group_name, lookalike_warnings
-from fairwright.data.outcomes import means_missing
-from fairwright.data.text import fold, trim
-from fairwright.errors import InputError, counted, listing, quote, suggestion
+from fairwright.auditing.job import Job
+from fairwright.data.groups import Key, group_name
+from fairwright.data.outcomes import favourable_values
+from fairwright.errors import InputError, counted
 from fairwright.io import ReadOptions, open_table
-from fairwright.io.reader import as_names
 from fairwright.summary import (
     Cell,
     Origin,
@@ -28,23 +26,12 @@ from fairwright.summary import (
     plain_number,
 )
 
-SEXES = ("Male", "Female")
-RACES = (
-    "Hispanic or Latino",
-    "White",
-    "Black or African American",
-    "Native Hawaiian or Other Pacific Islander",
-    "Asian",
-    "American Indian or Alaska Native",
-    "Two or More Races",
-)
 _TABLES = {
     "sex": ("Sex", (0,)),
     "race": ("Race or ethnicity", (1,)),
     "intersection": ("Sex and race or ethnicity", (0, 1)),
 }
 _SMALL = Fraction(2, 100)
-_REFUSALS = ("declin", "prefer not", "not specified", "not disclosed", "undisclosed", "not wish")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -147,6 +134,12 @@ class LL144Result(Reportable):
             "law asks for an independent auditor, which this software is not, and these tables "
             "are no legal assessment.",
         ]
+        if "ethnicity" in self.settings:
+            notes.insert(
+                1,
+                f"People who are {HISPANIC} count as that, whatever their race. Those who are not "
+                "count by their race, and those who did not say count as unknown.",
+            )
         data = "Test data, not historical data: " + self.test_data if self.test_data else None
         about = [f"{name}: {text}" for name, text in self.about.items()]
         return Summary(
@@ -182,6 +175,7 @@ def audit_ll144(
     *,
     sex: str,
     race: str,
+    ethnicity: str | None = None,
     decision: str | None = None,
     score: str | None = None,
     cutoff: float | None = None,
@@ -198,10 +192,12 @@ def audit_ll144(
     """The tables by sex, by race or ethnicity and by both, from a file or dataframe.
 
     Args:
+        ethnicity: A column that says who is Hispanic or Latino, if `race` does not.
         score: In place of `decision`. Without a `cutoff`, the rates are scoring rates.
         count: A column of numbers of people, for a file that is already aggregated.
         unknown: Values that mean an unknown category, such as "Declined to state".
-        categories: What the file's values stand for, as in {"F": "Female"}.
+        categories: What the file's values stand for, as in {"F": "Female"}. Here and in
+            `unknown`, "sex:1", "race:1" or "ethnicity:1" is a value of that column alone.
         exclude_small: A justification. It leaves categories under 2% out of the ratios.
         test_data: Why test data stands in for historical data, if it does.
         about: Facts to print at the top, as in {"Tool": ..., "Date of the audit": ...}.
@@ -209,37 +205,25 @@ def audit_ll144(
     for flag, text in (("--exclude-small", exclude_small), ("--test-data", test_data)):
         if text is not None and not (isinstance(text, str) and text.strip()):
             raise InputError(f"{flag} takes the written reason, which is printed with the tables.")
-    groups, roles = (
-        group_names([sex, race]),
-        {"decision": decision, "score": score, "weight": count},
-    )
+    groups = [sex, race, *([] if ethnicity is None else [ethnicity])]
+    roles = {"decision": decision, "score": score, "weight": count}
     source = open_table(table, [*groups, *roles.values()], options, scheduler=scheduler)
+    if len(source.find_all(groups)) < len(groups):
+        raise InputError("--sex, --race and --ethnicity each need a column of their own.")
     job = Job.of(source, groups, roles, favorable, cutoff, count is not None)
     whole = job.audit(checked_criteria(0.8, None, 0.05, None))
     counts, design = whole.counts, whole.counts.design
-    renamed = {fold(value): trim(str(name)) or None for value, name in (categories or {}).items()}
-    renamed |= dict.fromkeys(map(fold, as_names(unknown)))
-    written = sorted({value for key in counts.keys for value in key if value is not None})
-    keys = [
-        tuple(
-            _category(value, renamed, known)
-            for value, known in zip(key, (SEXES, RACES), strict=True)
-        )
-        for key in counts.keys
-    ]
+    unknown = list(favourable_values(unknown))  # one value or several, as text
+    keys, unused = categorize(counts.keys, job.groups, categories or {}, unknown)
     people = counts.weights[..., 0].sum(axis=2).astype(int).tolist()
     cells = [(key, no + yes, yes) for key, (no, yes) in zip(keys, people, strict=True)]
-    axes = [_axis({key[n] for key in keys}, known) for n, known in enumerate((SEXES, RACES))]
+    axes = [axis({key[n] for key in keys}, known) for n, known in enumerate((SEXES, RACES))]
     spelled = key_warnings(counts.keys)  # judged again below, after the renaming
     warnings = [
         *(warning for warning in whole.warnings if warning not in spelled),
-        *(
-            f"{quote(value)} occurs in neither column.{suggestion(str(value), written)}"
-            for value in (*as_names(unknown), *(categories or ()))
-            if fold(value) not in map(fold, written)
-        ),
-        *_doubts(job.groups[0], axes[0], SEXES),
-        *_doubts(job.groups[1], axes[1], RACES),
+        *unused,
+        *doubts(job.groups[0], axes[0], SEXES),
+        *doubts(job.groups[1], axes[1], RACES),
     ]
     return LL144Result(
         tables={
@@ -254,47 +238,14 @@ def audit_ll144(
         about={str(name): str(text) for name, text in (about or {}).items()},
         warnings=tuple(warnings),
         settings={
-            **dict(zip(("sex", "race"), job.groups, strict=True)),
+            **dict(zip(("sex", "race", "ethnicity"), job.groups, strict=False)),
             **{"count" if key == "weight" else key: value for key, value in whole.settings.items()},
             "cutoff": job.cutoff,
-            "unknown": as_names(unknown) or None,
-            "categories": dict(categories or {}) or None,
+            "unknown": unknown or None,
+            "categories": {str(k): str(v) for k, v in (categories or {}).items()} or None,
         },
         inputs=whole.inputs,
     )
-
-
-def _category(
-    value: str | None, renamed: dict[str, str | None], known: Sequence[str]
-) -> str | None:
-    """The EEO-1 name, in any letter case and with or without its bracket; else as written."""
-    if value is None or (value := renamed.get(fold(value), value)) is None:
-        return None
-    plain = fold(value).removesuffix("(not hispanic or latino)").strip()
-    return next((name for name in known if fold(name) == plain), value)
-
-
-def _axis(found: set[str | None], known: Sequence[str]) -> list[str]:
-    """A file in the EEO-1 categories gets a row for each of them, even without applicants."""
-    others = sorted(name for name in found if name is not None and name not in known)
-    return [*(name for name in known if name in found or not others), *others]
-
-
-def _doubts(column: str, names: Sequence[str], known: Sequence[str]) -> list[str]:
-    others = [name for name in names if name not in known]
-    unknown = [n for n in others if means_missing(n) or any(word in fold(n) for word in _REFUSALS)]
-    doubts = lookalike_warnings(others, "categories")
-    if unknown:
-        doubts.append(
-            f"{listing(unknown)} in the column {quote(column)} counts as a category. If it means "
-            "that the category is unknown, name it with --unknown."
-        )
-    if rest := [name for name in others if name not in unknown]:
-        doubts.append(
-            f"The column {quote(column)} has {listing(rest)}, and the EEO-1 categories are "
-            f"{few(known)}. Say what each stands for, as in --category '{rest[0]}=...'."
-        )
-    return doubts
 
 
 def _table(

@@ -76,7 +76,7 @@ class MembershipResult(Reportable):
     shares: dict[str, float]  # of the people who have probabilities, expected in each group
     weighted: Estimator
     linear: Estimator
-    unknown: int  # rows without probabilities
+    unknown: int  # people without probabilities
     everyone: AuditResult = field(compare=False)  # of all the rows as one group
     warnings: tuple[str, ...] = ()
 
@@ -226,7 +226,8 @@ class _Counter:
         selected, labels = rows.selected, rows.labels[known]
         if self.median is not None and rows.scores is not None:
             selected = rows.scores > self.median
-        weights = np.ones(len(shares)) if rows.weights is None else rows.weights[known]
+        everyone = np.ones(len(known)) if rows.weights is None else rows.weights
+        weights = everyone[known]
         among: dict[str, Any] = {"selection_rate": slice(None)}
         if self.labelled:
             among |= {"tpr": labels == 1, "fpr": labels == 0}
@@ -234,8 +235,8 @@ class _Counter:
             rate: Products.of(shares[at], selected[known][at], weights[at], sampling=self.sampling)
             for rate, at in among.items()
         }
-        people = len(shares) if self.sampling else weights.sum()
-        return Together({**states, "rows": Sums(((),), np.array([[(~known).sum(), people]]))})
+        people = np.bincount(known, None if self.sampling else everyone, 2)
+        return Together({**states, "rows": Sums(((),), people[None].astype(float))})
 
 
 def audit_membership(

@@ -10,6 +10,7 @@ from fairwright.auditing.describe import METRIC_NAMES
 from fairwright.auditing.result import AuditResult, Verdict
 from fairwright.auditing.run import audit_file
 from fairwright.auditing.words import MAX_CHARTED, coverage, few, level
+from fairwright.data.outcomes import favourable_values, outcome_warnings
 from fairwright.errors import InputError
 from fairwright.io import ReadOptions, open_table
 from fairwright.io.reader import as_names
@@ -134,17 +135,37 @@ class ModelsResult(Reportable):
         )
         return Section(title="Side by side", charts=[chart], tables=tables, text=[text])
 
+    def _by_group(self, threshold: float) -> list[Section]:
+        """A column for each model."""
+        first, audits = self._first, self.models.values()
+        shown = sorted(range(len(first.groups)), key=lambda g: -first.groups[g].n)[:MAX_CHARTED]
+        text = [f"The largest {len(shown)} groups are shown."] * (len(shown) < len(first.groups))
+
+        def section(title: str, rate: str, *, detail: bool = False) -> Section:
+            rows: list[list[Cell]] = [
+                [first.groups[g].group, *(a.groups[g].rates.get(rate) for a in audits)]
+                for g in sorted(shown)
+            ]
+            table = Table(["Group", *self.models], rows, [threshold] * (rate == "ratio"))
+            return Section(title=title, tables=[table], text=text, detail=detail)
+
+        sections = [section("Selection rates", "selection_rate")]
+        if first.criteria.reference:
+            sections.append(section(f"Ratio to {first.reference}", "ratio"))
+        if first.by_attribute:
+            rows: list[list[Cell]] = [
+                [name, *(a.by_attribute[name].impact_ratio for a in audits)]
+                for name in first.by_attribute
+            ]
+            table = Table(["Attribute", *self.models], rows, [threshold])
+            sections.append(Section(title="Impact ratio by each attribute alone", tables=[table]))
+        if first.counts.design.labelled:
+            sections.append(section("F1 by group", "f1", detail=True))
+        return sections
+
     def summary(self) -> Summary:
         first = self._first
         threshold = float(first.criteria.threshold)
-        shown = sorted(range(len(first.groups)), key=lambda g: -first.groups[g].n)[:MAX_CHARTED]
-        by_group = Table(
-            ["Group", *self.models],
-            [
-                [first.groups[g].group, *(a.groups[g].selection_rate for a in self.models.values())]
-                for g in sorted(shown)
-            ],
-        )
         own = [
             replace(
                 section,
@@ -179,7 +200,7 @@ class ModelsResult(Reportable):
             ),
             sections=[
                 self._side_by_side(threshold),
-                Section(title="Selection rates", tables=[by_group]),
+                *self._by_group(threshold),
                 *own,
             ],
             settings={"models": list(self.models), "cutoffs": cutoffs or None, **settings},
@@ -215,6 +236,8 @@ def audit_models(
     columns = source.find_all([*decided, *scored])
     if not 0 < len(columns) <= MAX_MODELS or len(columns) < len(decided) + len(scored):
         raise InputError(f"Give from 1 to {MAX_MODELS} columns of decisions or scores, each once.")
+    if {"decision", "score"} & set(shared):
+        raise InputError("Name every model's column in decisions= or scores=.")
     if shared.get("proxies") is True:
         taken = source.find_all(filter(None, named))
         shared["proxies"] = [name for name in source.named_columns if name not in taken] or True
@@ -229,4 +252,18 @@ def audit_models(
         models[name] = audit_file(
             source, group=group, **{key: value for key, value in own.items() if key not in unused}
         )
-    return ModelsResult(models)
+    return ModelsResult(_without_false_doubts(models, shared.get("favorable")))
+
+
+def _without_false_doubts(models: dict[str, AuditResult], favorable: Any) -> dict[str, AuditResult]:
+    """A favourable value that one model's column lacks is no typing error if another has it."""
+    told = [audit for audit in models.values() if audit.settings["favorable"]]
+    false = tuple(
+        doubt
+        for doubt in outcome_warnings(favourable_values(favorable), [])
+        if not all(any(w.startswith(doubt) for w in audit.warnings) for audit in told)
+    )
+    return {
+        name: replace(audit, warnings=tuple(w for w in audit.warnings if not w.startswith(false)))
+        for name, audit in models.items()
+    }

@@ -1,13 +1,10 @@
 """Metrics of the user's own, by group. They are functions of rows, so those are held in memory."""
 
-import importlib
 import inspect
 import math
-import runpy
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +16,7 @@ from fairwright.auditing.sums import ordered_groups, whole_key
 from fairwright.auditing.words import level
 from fairwright.data.groups import Groups, group_name
 from fairwright.errors import InputError, quote
+from fairwright.io.user_code import load_object
 from fairwright.summary import Cell, Estimate, Section, Table, figure
 
 MAX_ROWS = 20_000_000
@@ -43,26 +41,14 @@ def read_metrics(metrics: Any) -> dict[str, Function]:
         if len(set(names)) < len(names):
             raise InputError('Two metrics have one name. Name each, as in {"cost": function}.')
         metrics = dict(zip(names, given, strict=True))
-    found = {str(name): _load(m) if isinstance(m, str) else m for name, m in metrics.items()}
+    found = {
+        str(name): load_object(m, "--metric") if isinstance(m, str) else m
+        for name, m in metrics.items()
+    }
     for name, function in found.items():
         if not callable(function):
             raise InputError(f"The metric {quote(name)} must be a function of (y_true, y_pred).")
     return found
-
-
-def _load(spec: str) -> Any:
-    home, _, name = spec.rpartition(":")
-    hint = "Name a function as sklearn.metrics:matthews_corrcoef or mine.py:cost."
-    if not home or not name:
-        raise InputError(f"Cannot load the metric {quote(spec)}. {hint}")
-    try:
-        script = home.endswith(".py")
-        names = runpy.run_path(str(Path(home))) if script else vars(importlib.import_module(home))
-    except Exception as error:  # the user's own code may fail in any way
-        raise InputError(f"Cannot load the metric {quote(spec)}: {error}. {hint}") from error
-    if name not in names:
-        raise InputError(f"{quote(home)} has no function {quote(name)}. {hint}")
-    return names[name]
 
 
 @dataclass(frozen=True)
@@ -98,6 +84,7 @@ class OwnMetric:
 class OwnMetrics:
     metrics: dict[str, OwnMetric]
     alpha: float
+    remarks: tuple[str, ...] = ()
 
     warnings = ()
 
@@ -124,6 +111,7 @@ class OwnMetrics:
             f"These {level(self.alpha)} intervals are approximate: they come from leaving out each "
             f"of {_BLOCKS} blocks of a group's rows in turn, which suits smooth metrics. A group "
             f"of fewer than {2 * _BLOCKS} rows gets none.",
+            *self.remarks,
             *(
                 f"{name} is undefined for group {group}: {estimate.reason}."
                 for name, m in self.metrics.items()
@@ -168,9 +156,16 @@ def audit_own(
     known = {
         group_name(key): rows for key, rows in zip(keys, parts, strict=True) if None not in key
     }
-    metrics = {}
+    metrics, remarks = {}, []
     for name, function in functions.items():
         measure = _Measure(name, function, arrays)
+        if "scores" in arrays:
+            remarks.append(
+                f"{name} is given the scores."
+                if measure.second == "scores"
+                else f"{name} is given the decisions. For the scores, call its second parameter "
+                "y_score."
+            )
         found = [measure.with_error(rows) for rows in known.values()]
         value, error = (np.array([row[part] for row in found], dtype=float) for part in (0, 1))
         means = Means(value, error, np.full(len(found), _BLOCKS - 1))
@@ -181,7 +176,7 @@ def audit_own(
         gap, ratio = across(means, list(known), alpha)
         groups = dict(zip(known, each, strict=True))
         metrics[name] = OwnMetric(groups=groups, overall=Estimate(overall), gap=gap, ratio=ratio)
-    return OwnMetrics(metrics, alpha)
+    return OwnMetrics(metrics, alpha, tuple(remarks))
 
 
 class _Measure:
@@ -194,6 +189,8 @@ class _Measure:
             parameters = []
         self.function, self.arrays = function, arrays
         wants_scores = len(parameters) > 1 and parameters[1].name in _SCORE_NAMES
+        if str(getattr(function, "__module__", "")).startswith("sklearn."):
+            wants_scores |= "log_loss" in getattr(function, "__name__", "")  # once called y_pred
         self.second = "scores" if wants_scores else "predicted"
         if self.second not in arrays:
             raise InputError(f"The metric {quote(name)} takes scores. Pass them with --score.")

@@ -66,12 +66,17 @@ class Calendar:
         texts = sorted(value for value in values if value is not None)
         if not texts:
             raise InputError(f"{place} is empty in every row. Choose another with --period.")
-        readings = {text: _readings(text) for text in texts}
+        months = all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])", text) for text in texts)
+        readings = {t: _readings(f"{t[:4]}-{t[4:]}" if months else t) for t in texts}
         dated = [text for text in texts if any(r[1] != "year" for r in readings[text].values())]
         if self.every == "value" or (self.every is None and not dated):
             if self.every is None and (bad := next(filter(_looks_dated, texts), None)):
                 raise locate(bad, *_not_a_date())
-            periods = Periods({text: text for text in texts}, sorted(texts, key=natural), "value")
+            if self.order:
+                raise InputError(
+                    f"{place} is taken as it is written, and not as dates. Leave out --date-order."
+                )
+            periods = Periods({text: text for text in texts}, sorted(texts, key=in_time), "value")
         else:
             if bad := next((text for text in texts if not readings[text]), None):
                 raise locate(bad, *_not_a_date())
@@ -126,6 +131,8 @@ class Periods:
 
     @property
     def remarks(self) -> list[str]:
+        if self.unit == "value":
+            return ["The periods are not read as dates, and stand in the order of their names."]
         return [f"The dates are read as {ORDERS[self.order]}."] if self.order else []
 
 
@@ -137,7 +144,8 @@ def _readings(text: str) -> dict[str, _Reading]:
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", _WEEKDAY.sub("", fold(text)))
     if found := re.fullmatch(r"((?:19|20)\d\d)([01]\d)([0-3]\d)", text):
         text = "-".join(found.groups())
-    if not re.fullmatch(r"[a-z0-9][a-z0-9 ,./-]*", text):
+    # As a number, October's 2024.10 loses its 0.
+    if not re.fullmatch(r"[a-z0-9][a-z0-9 ,./-]*", text) or re.fullmatch(rf"{_YEAR}[.,]\d", text):
         return {}
     words = re.findall(r"q[1-4](?![0-9])|[a-z]+|[0-9]+", text)
     if len(words) < 3:
@@ -225,6 +233,12 @@ def natural(text: str) -> tuple[object, ...]:
     parts = re.split(r"([0-9]+)", folded := fold(text))
     numbered = [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else p for i, p in enumerate(parts)]
     return _MONTHS.get(folded, 13), numbered, text
+
+
+def in_time(text: str) -> tuple[object, ...]:
+    """By the year that a name holds, and then naturally: "H2 2024" before "H1 2025"."""
+    years = re.findall(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])", text)
+    return not years, years[:1], natural(text)
 
 
 def read_periods(

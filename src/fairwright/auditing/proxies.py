@@ -35,6 +35,8 @@ from fairwright.summary import (
 )
 
 BINS = 20
+_DATE = r"^(\d{4}[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./]\d{4})(?:$|[T ])"
+_DATE_FORMS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y")
 _DESIGN = Design(attributes=(), labelled=False, weighting="sampling", selection="cutoff")
 
 
@@ -42,7 +44,7 @@ _DESIGN = Design(attributes=(), labelled=False, weighting="sampling", selection=
 class Proxy:
     column: str
     strength: float | None
-    kind: str  # "numbers" or "text"
+    kind: str  # "numbers", "dates" or "text"
     values: int  # bins or values, before the rare ones are pooled
     as_codes: float | None = None  # of numbers, the strength if each is taken as a name
     reason: str | None = None
@@ -183,7 +185,7 @@ class _Values:
 @dataclass(frozen=True, kw_only=True)
 class _Counter:
     groups: tuple[str, ...]
-    numeric: dict[str, bool]
+    kinds: dict[str, str]  # "text", "numbers" or the form of a date
     weight: str | None
     frequency: bool
     seed: int | None  # of the sample for the model; None takes none
@@ -191,16 +193,16 @@ class _Counter:
     def __call__(self, chunk: Chunk) -> Together:
         groups = read_groups(chunk.columns(self.groups))
         weights = None if self.weight is None else read_weights(chunk[self.weight], self.frequency)
-        numbers = {
-            n: chunk[n].read_numbers()[0] if is_ else None for n, is_ in self.numeric.items()
-        }
+        numbers = {name: _quantities(chunk[name], kind) for name, kind in self.kinds.items()}
         columns = {n: _Values.of(chunk[n], x, groups, weights) for n, x in numbers.items()}
         states: dict[str, Any] = {
             "columns": Together(columns),
             "groups": Sums.of([(groups.codes, groups.keys)], lambda index, _: np.bincount(index)),
         }
         if self.seed is not None:
-            states["sample"] = Sample.of(chunk, numbers, groups, weights, self.seed)
+            states["sample"] = Sample.of(
+                chunk, numbers, groups, weights, self.seed, frequency=self.frequency
+            )
         return Together(states)
 
 
@@ -222,9 +224,13 @@ def measure_proxies(
         raise InputError(
             f"{listing(own)} holds the groups themselves. Leave it out of the proxies."
         )
+    if idle := [name for name in categorical if name not in columns]:
+        raise InputError(
+            f"--categorical names {listing(idle)}, which is not among the columns to measure."
+        )
     counter = _Counter(
         groups=groups,
-        numeric=_kinds(source, columns, categorical),
+        kinds=_kinds(source, columns, categorical),
         weight=weight,
         frequency=frequency,
         seed=check_whole("The seed", seed) if together else None,
@@ -234,7 +240,9 @@ def measure_proxies(
     sizes = dict(zip(states["groups"].distinct(0), states["groups"].values.tolist(), strict=True))
     keys = [key for key in ordered_groups(sizes, groups) if None not in key]
     found = [
-        _measure(name, values, keys, sampling=weight is not None and not frequency)
+        _measure(
+            name, counter.kinds[name], values, keys, sampling=weight is not None and not frequency
+        )
         for name, values in states["columns"].states.items()
     ]
     found.sort(key=lambda proxy: 1 if proxy.strength is None else -proxy.strength)
@@ -257,19 +265,41 @@ def measure_proxies(
     )
 
 
-def _kinds(source: Source, columns: Sequence[str], categorical: Sequence[str]) -> dict[str, bool]:
-    """Whether each column holds quantities, judged by the first chunk in which it has any cell."""
-    numeric: dict[str, bool] = {name: False for name in columns if name in categorical}
+def _days(column: Column, form: str) -> np.ndarray:
+    dates = column.text().str.extract(_DATE).str.replace_all("[./]", "-")
+    return dates.str.to_date(form, strict=False).to_physical().cast(pl.Float64).to_numpy()
+
+
+def _quantities(column: Column, kind: str) -> np.ndarray | None:
+    """Numbers, or dates as numbers of days. Any other cell is NaN."""
+    if kind == "text":
+        return None
+    return column.read_numbers()[0] if kind == "numbers" else _days(column, kind)
+
+
+def _kind(column: Column) -> str:
+    if column.is_numeric():
+        return "numbers"
+    text = column.text()
+    if text.str.contains(_DATE).sum() <= text.count() / 2:
+        return "text"
+    # As names, dates of birth or of hiring would all be rare, and score 0.
+    return min(_DATE_FORMS, key=lambda form: np.isnan(_days(column, form)).sum())
+
+
+def _kinds(source: Source, columns: Sequence[str], categorical: Sequence[str]) -> dict[str, str]:
+    """What each column holds, judged by the first chunk in which it has any cell."""
+    kinds = dict.fromkeys(categorical, "text")
     for chunk in source.chunks(columns):
         for name in columns:
-            if name not in numeric and chunk[name].text().count():
-                numeric[name] = chunk[name].is_numeric()
-        if len(numeric) == len(columns):
+            if name not in kinds and chunk[name].text().count():
+                kinds[name] = _kind(chunk[name])
+        if len(kinds) == len(columns):
             break
-    return {name: numeric.get(name, False) for name in columns}
+    return {name: kinds.get(name, "text") for name in columns}
 
 
-def _measure(name: str, values: _Values, keys: list[Key], *, sampling: bool) -> Proxy:
+def _measure(name: str, kind: str, values: _Values, keys: list[Key], *, sampling: bool) -> Proxy:
     if values.words is None:
         reason = f"it has more than {MAX_KEYS:,} different texts"
         return Proxy(column=name, strength=None, kind="text", values=MAX_KEYS, reason=reason)
@@ -289,7 +319,7 @@ def _measure(name: str, values: _Values, keys: list[Key], *, sampling: bool) -> 
     return Proxy(
         column=name,
         strength=strength,
-        kind="numbers" if values.numbers else "text",
+        kind="dates" if kind in _DATE_FORMS else "numbers" if values.numbers else "text",
         values=int(table.any(axis=(1, 2)).sum()),
         as_codes=as_codes,
         reason=None if strength is not None else "there are fewer than two groups",

@@ -118,6 +118,7 @@ class RegressionResult(Reportable):
             errors = Table(["Group", *list(names.values())[2:]], [[r[0], *r[4:]] for r in rows])
             charts = [chart("Errors", "mean_error", "mae", "rmse")] if shown else []
             sections.append(Section(title="Errors by group", charts=charts, tables=[errors]))
+        if self.baseline_rmse is not None:
             finding.append(
                 f"The RMSE is {figure(self.overall.figures['rmse'].value)}. Predicting the mean "
                 f"label for everyone would give {figure(self.baseline_rmse)}."

@@ -202,6 +202,12 @@ class AuditResult(GroupAudit, Reportable):
         split = {"stratum": self.strata, "period": self.periods, "cutoff": self.sweep}
         for column, part in split.items():
             audits += [({column: s.name}, s.audit) for s in (part.slices if part else ())]
+        if self.periods and (undated := self.periods.undated):
+            audits.append(({"period": undated.name}, undated.audit))
+        own = self.own_metrics.metrics if self.own_metrics else {}
+        added = {f"own_{name}": metric.groups for name, metric in own.items()}
+        if self.strata:
+            added["pooled_ratio"] = {g: pooled for g, (_, pooled) in self.strata.ratios.items()}
         blank = {column: None for column, part in split.items() if part}
         records = [
             {
@@ -212,6 +218,13 @@ class AuditResult(GroupAudit, Reportable):
                 "n": group.n,
                 "selected": group.selected,
                 **flat(group.rates),
+                **flat(
+                    {
+                        k: x[group.group]
+                        for k, x in added.items()
+                        if audit is self and group.group in x
+                    }
+                ),
             }
             for place, audit in audits
             for group in audit.with_unknown

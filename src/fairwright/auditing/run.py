@@ -138,6 +138,8 @@ def audit(
         sweep=sweep,
         metrics=read_metrics(metrics),
     )
+    if proxies is None and as_names(categorical):
+        raise InputError("categorical says how to read a proxy. Pass their table as proxies=.")
     result = audit_with_parts(job, criteria, wanted)
     if proxies is None:
         return result

@@ -39,8 +39,9 @@ class Trend:
         outside = [part.name for part in self.slices if part.audit.verdict is Verdict.OUTSIDE]
         within = sum(part.audit.verdict is Verdict.WITHIN for part in self.slices)
         ratio = with_limits(last.audit.impact_ratio, self.alpha, [self.threshold])
+        which = "period by name" if self.periods.unit == "value" else noun
         said = [
-            f"In the last {noun}, {last.name}, the ratio is {ratio}: {last.audit.verdict}.",
+            f"In the last {which}, {last.name}, the ratio is {ratio}: {last.audit.verdict}.",
             f"Of {counted(len(self.slices), noun)}, it is within in {within:,}, inconclusive in "
             f"{len(self.slices) - within - len(outside):,} and outside in {len(outside):,}"
             + (f": {few(outside)}." if 0 < len(outside) < len(self.slices) else "."),

@@ -1,6 +1,6 @@
 """`fairwright audit`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,9 +9,13 @@ from fairwright.cli import options as o
 from fairwright.cli.audit_options import JUDGE, MORE
 from fairwright.cli.options import option
 
+if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
+
 _STATUS = {"within": 0, "outside": 1, "inconclusive": 3}
 
 
+@o.reads
 def audit(
     file: o.Files,
     group: o.Group,
@@ -74,10 +78,8 @@ def audit(
     as_json: o.Json = False,
     report: o.Report = None,
     scheduler: o.Scheduler = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Measure how decisions differ between groups, and how sure that is."""
     limits = o.assignments("--limit", limit, "parity_gap=0.1")
@@ -107,7 +109,7 @@ def audit(
             "proxies": o.names(proxy_columns) or proxies,
             "categorical": o.names(categorical),
             "seed": seed,
-            "options": o.read_options(encoding, separator, decimal, sheet),
+            "options": options,
             "scheduler": scheduler,
         }
         if max(len(decisions), len(scores)) > 1:

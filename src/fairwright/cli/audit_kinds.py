@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fairwright.cli import audit_options as a
 from fairwright.cli import options as o
 from fairwright.cli.options import option
+from fairwright.errors import InputError, quote
+
+if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
 
 _FILING = "What the summary states"
 
@@ -14,6 +18,7 @@ _FILING = "What the summary states"
 def of_predictions(function: str, predicted: str, purpose: str) -> Callable[..., None]:
     """The audits of classes and of amounts take the same options."""
 
+    @o.reads
     def command(
         file: o.Files,
         group: o.Group,
@@ -29,10 +34,8 @@ def of_predictions(function: str, predicted: str, purpose: str) -> Callable[...,
         as_json: o.Json = False,
         report: o.Report = None,
         scheduler: o.Scheduler = None,
-        encoding: o.Encoding = None,
-        separator: o.Separator = None,
-        decimal: o.Decimal = None,
-        sheet: o.Sheet = None,
+        *,
+        options: "ReadOptions",
     ) -> None:
         def run() -> Any:
             from fairwright import auditing
@@ -46,7 +49,7 @@ def of_predictions(function: str, predicted: str, purpose: str) -> Callable[...,
                 frequency_weights=frequency_weights,
                 metrics=metric,
                 alpha=alpha,
-                options=o.read_options(encoding, separator, decimal, sheet),
+                options=options,
                 scheduler=scheduler,
             )
 
@@ -64,6 +67,7 @@ regression = of_predictions(
 )
 
 
+@o.reads
 def membership(
     file: o.Files,
     membership: Annotated[
@@ -82,10 +86,8 @@ def membership(
     as_json: o.Json = False,
     report: o.Report = None,
     scheduler: o.Scheduler = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Estimate the groups' rates from membership probabilities, such as BISG's."""
 
@@ -104,13 +106,14 @@ def membership(
             frequency_weights=frequency_weights,
             threshold=threshold,
             alpha=alpha,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             scheduler=scheduler,
         )
 
     a.finish(run, [file], output, as_json, report)
 
 
+@o.reads
 def proxies(
     file: o.Files,
     group: o.Group,
@@ -126,10 +129,8 @@ def proxies(
     as_json: o.Json = False,
     report: o.Report = None,
     scheduler: o.Scheduler = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Measure how much each column reveals about the group, and all of them together."""
 
@@ -145,17 +146,35 @@ def proxies(
             weight=weight,
             frequency_weights=frequency_weights,
             seed=seed,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             scheduler=scheduler,
         )
 
     a.finish(run, [file], output, as_json, report)
 
 
+def _facts(about: list[str]) -> dict[str, str]:
+    """A name ends at its first "=", since a text such as a link may hold more."""
+    facts: dict[str, str] = {}
+    for fact in about:
+        name, _, text = (part.strip() for part in fact.partition("="))
+        if not name or not text or name in facts:
+            raise InputError(
+                "--about takes a name and a text, as in 'Tool=Screener 2', and each name once; "
+                f"{quote(fact)} is not that."
+            )
+        facts[name] = text
+    return facts
+
+
+@o.reads
 def ll144(
     file: o.Files,
     sex: Annotated[str, option("The column of sex.", "COL")],
     race: Annotated[str, option("The column of race or ethnicity.", "COL")],
+    ethnicity: Annotated[
+        str | None, option("A separate column that says who is Hispanic or Latino.", "COL")
+    ] = None,
     decision: a.Decision = None,
     score: a.Score = None,
     cutoff: a.Cutoff = None,
@@ -169,7 +188,9 @@ def ll144(
     ] = None,
     category: Annotated[
         list[str] | None,
-        option("What a value stands for, as in F=Female. It repeats.", "VALUE=NAME"),
+        option(
+            "What a value stands for, as in F=Female or race:1=White. It repeats.", "VALUE=NAME"
+        ),
     ] = None,
     exclude_small: Annotated[
         str | None,
@@ -199,10 +220,8 @@ def ll144(
     as_json: o.Json = False,
     report: o.Report = None,
     scheduler: o.Scheduler = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Make the tables of a bias audit under New York City's Local Law 144."""
 
@@ -213,6 +232,7 @@ def ll144(
             file,
             sex=sex,
             race=race,
+            ethnicity=ethnicity,
             decision=decision,
             score=score,
             cutoff=cutoff,
@@ -222,8 +242,8 @@ def ll144(
             categories=o.assignments("--category", category, "F=Female"),
             exclude_small=exclude_small,
             test_data=test_data,
-            about=o.assignments("--about", about, "'Tool=Screener 2'"),
-            options=o.read_options(encoding, separator, decimal, sheet),
+            about=_facts(about or []),
+            options=options,
             scheduler=scheduler,
         )
 

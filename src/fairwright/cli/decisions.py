@@ -8,6 +8,7 @@ from fairwright.cli.options import option
 
 if TYPE_CHECKING:
     from fairwright.decisions.result import RuleResult
+    from fairwright.io import ReadOptions
     from fairwright.summary import Summary
 
 app = o.new_app("Fit a decision rule that meets a stated ratio, from counts alone.")
@@ -17,6 +18,7 @@ Names = list[str] | None
 
 
 @app.command()
+@o.reads
 def stats(
     file: o.Files,
     group: o.Group,
@@ -47,10 +49,8 @@ def stats(
     scheduler: o.Scheduler = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Count an audit sample, where groups are known. The model must not have been trained on it."""
 
@@ -75,7 +75,7 @@ def stats(
             scores=scores,
             id=id,
             seed=seed,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             scheduler=scheduler,
         )
         counts.save(output)
@@ -85,6 +85,7 @@ def stats(
 
 
 @app.command()
+@o.reads
 def repair(
     stats: Annotated[Path, option("The counts from `decisions stats`.", "FILE")],
     min_ratio: Annotated[float, option("The lowest group's rate over the highest.", "R")] = 0.8,
@@ -109,10 +110,8 @@ def repair(
     ] = False,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Fit a rule that meets a ratio on new people. With --save, exit with 2 if there is none."""
     results: list[RuleResult] = []
@@ -128,7 +127,7 @@ def repair(
             confidence=confidence,
             scale=scale,
             seed=seed,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
         )
         if save and result.issued:
             result.save(save)

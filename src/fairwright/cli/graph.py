@@ -11,6 +11,7 @@ from fairwright.cli import graph_options as g
 from fairwright.cli import options as o
 
 if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
     from fairwright.summary import Summary
 
 app = o.new_app("Audit and repair a graph, and fit and certify fair models of its nodes.")
@@ -30,6 +31,7 @@ Group = Annotated[list[str] | None, o.option("Measure the result by these groups
 
 
 @app.command()
+@o.reads
 def predict(
     model: Model,
     nodes: g.Nodes,
@@ -42,15 +44,12 @@ def predict(
     embeddings: g.Embeddings = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Score every node of a graph with a saved model. Most methods need no groups."""
 
     def work() -> "Summary":
-        options = o.read_options(encoding, separator, decimal, sheet)
         reading = g.given(group=group, label=label, split=split, id=id, embeddings=embeddings)
         result = graph.predict_graph(model, nodes, edges, output=output, options=options, **reading)
         return result.summary()
@@ -60,6 +59,7 @@ def predict(
 
 
 @app.command()
+@o.reads
 def certify(
     model: Model,
     nodes: g.Nodes,
@@ -83,10 +83,8 @@ def certify(
     embeddings: g.Embeddings = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Prove, node by node, that a shift towards another group changes no decision."""
 
@@ -98,7 +96,7 @@ def certify(
             output=output,
             certificate=certificate,
             seed=seed,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             **g.given(epsilon=epsilon, budget=budget, noise=noise, draws=draws, sample=sample),
             **g.given(group=group, label=label, split=split, id=id, embeddings=embeddings),
         ).summary()

@@ -1,16 +1,20 @@
 """`fairwright graph audit` and `fairwright graph build`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fairwright.cli import graph_options as g
 from fairwright.cli import options as o
+
+if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
 
 _PUBLISHED = "Reproducing the EDITS paper"
 
 Label = Annotated[str | None, o.option("The column of labels, which is not a feature.", "COL")]
 
 
+@o.reads
 def audit(
     nodes: g.Nodes,
     edges: g.Edges,
@@ -35,10 +39,8 @@ def audit(
     ] = False,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Show whether the features differ between groups, and whether the edges widen that."""
     from fairwright.graph.audit import audit_graph
@@ -54,7 +56,7 @@ def audit(
             features=o.names(features),
             exclude=o.names(exclude),
             categorical=o.names(categorical),
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             hops=hops,
             convention=convention,
             coded_one=coded_one,
@@ -67,6 +69,7 @@ def audit(
     )
 
 
+@o.reads
 def build(
     table: o.File,
     output: o.Output,
@@ -93,10 +96,8 @@ def build(
     categorical: g.Categorical = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Make a graph from a table, by joining similar rows."""
     from fairwright.graph.build import build_graph
@@ -111,7 +112,7 @@ def build(
             features=o.names(features),
             exclude=o.names(exclude),
             categorical=o.names(categorical),
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             threshold=threshold,
             standardize=standardize,
             with_group=with_group,

@@ -9,6 +9,7 @@ from fairwright.cli import options as o
 from fairwright.errors import InputError
 
 if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
     from fairwright.summary import Summary
 
 _PAR = "GraphPAR"
@@ -18,6 +19,7 @@ _METHODS = (
 )
 
 
+@o.reads
 def pretrain(
     nodes: g.Nodes,
     edges: g.Edges,
@@ -42,10 +44,8 @@ def pretrain(
     device: g.Device = "cpu",
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Pre-train an encoder on features and edges alone, to serve any later task."""
     if save is None and output and output.suffix.lower() == ".fw":
@@ -61,7 +61,7 @@ def pretrain(
             objective=objective.lower(),
             seed=seed,
             device=device,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             **g.columns(features, exclude, categorical),
             **g.given(group=group, label=label, split=split, id=id),
             **g.given(width=width, epochs=epochs, learning_rate=learning_rate),
@@ -73,6 +73,7 @@ def pretrain(
     o.finish(work, as_json=as_json, report=report, inputs=[nodes, edges], outputs=[save, output])
 
 
+@o.reads
 def fit(
     nodes: g.Nodes,
     edges: g.Edges,
@@ -122,10 +123,8 @@ def fit(
     device: g.Device = "cpu",
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Train a classifier of nodes, score every node, and set it beside plain baselines."""
 
@@ -142,7 +141,7 @@ def fit(
             "seed": seed,
             "gap": gap,
             "device": device,
-            "options": o.read_options(encoding, separator, decimal, sheet),
+            "options": options,
             **g.columns(features, exclude, categorical),
             **g.given(group=group, label=label, split=split, id=id, favorable=favorable),
             **g.given(embeddings=embeddings),

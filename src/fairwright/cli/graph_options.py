@@ -1,12 +1,11 @@
 """The arguments and options that the graph commands share."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from fairwright.cli.options import assignments, names, option
+from fairwright.cli.options import names, option, setting_values
 from fairwright.errors import InputError, quote
 
 _COLUMNS, _TRAINING = "Columns", "Training"
@@ -64,19 +63,6 @@ def given(**values: Any) -> dict[str, Any]:
 
 def columns(*values: list[str] | None) -> dict[str, Any]:
     return dict(zip(("features", "exclude", "categorical"), map(names, values), strict=True))
-
-
-def setting_values(settings: list[str] | None) -> dict[str, Any]:
-    """Those of --set, each as a number, true, false or none if it reads as one."""
-    words, values = {"true": True, "false": False, "none": None}, dict[str, Any]()
-    for name, text in assignments("--set", settings, "strength=0.8").items():
-        method, dot, key = name.rpartition(".")
-        key = method + dot + key.replace("-", "_")
-        values[key] = words.get(text.lower(), text)
-        for kind in (float, int):
-            with suppress(ValueError):
-                values[key] = kind(text)
-    return values
 
 
 def with_settings(flags: dict[str, Any], settings: list[str] | None) -> dict[str, Any]:

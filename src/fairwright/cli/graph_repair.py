@@ -9,9 +9,11 @@ from fairwright.cli import options as o
 from fairwright.errors import InputError, quote
 
 if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
     from fairwright.summary import Summary
 
 
+@o.reads
 def repair(
     nodes: g.Nodes,
     edges: g.Edges,
@@ -42,10 +44,8 @@ def repair(
     device: g.Device = "cpu",
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Remove the features and rewire the edges that tell groups apart (EDITS), for any model."""
 
@@ -57,7 +57,7 @@ def repair(
             "critic": critic,
             "seed": seed,
             "device": device,
-            "options": o.read_options(encoding, separator, decimal, sheet),
+            "options": options,
             **g.columns(features, exclude, categorical),
             **g.given(group=group, label=label, split=split, id=id, favorable=favorable),
             **g.given(masked=masked),
@@ -67,6 +67,7 @@ def repair(
     o.finish(work, as_json=as_json, report=report, inputs=[nodes, edges])
 
 
+@o.reads
 def compare(
     nodes: g.Nodes,
     edges: g.Edges,
@@ -102,10 +103,8 @@ def compare(
     device: g.Device = "cpu",
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Say which method to use for the gap that you accept. Run it again to resume it."""
 
@@ -115,7 +114,7 @@ def compare(
         if output:
             output_format(output)
         own: dict[str, dict[str, object]] = {}
-        for key, value in g.setting_values(settings).items():
+        for key, value in o.setting_values(settings).items():
             method, _, name = key.rpartition(".")
             if not method:
                 raise InputError(f"--set needs a method too, as in fmp.steps=5, not {quote(key)}.")
@@ -132,7 +131,7 @@ def compare(
             epochs=epochs,
             device=device,
             resume=resume,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             **g.columns(features, exclude, categorical),
             **g.given(group=group, label=label, split=split, id=id, favorable=favorable),
         )

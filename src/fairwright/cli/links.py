@@ -11,6 +11,7 @@ from fairwright.cli import options as o
 from fairwright.errors import InputError
 
 if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
     from fairwright.summary import Summary
 
 app = o.new_app("Audit and repair the prediction of links between groups.")
@@ -23,6 +24,7 @@ Seeds = Annotated[int | None, o.option("On how many splits to measure.", "N")]
 
 
 @app.command()
+@o.reads
 def audit(
     nodes: g.Nodes,
     edges: g.Edges,
@@ -53,10 +55,8 @@ def audit(
     categorical: g.Categorical = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Show how a link predictor treats pairs within a group and pairs across groups."""
 
@@ -66,7 +66,7 @@ def audit(
             edges,
             logits=logits,
             dot=dot,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             **g.columns(features, exclude, categorical),
             **g.given(scores=scores, embeddings=embeddings, recommendations=recommendations),
             **g.given(group=group, id=id, top=top, seeds=seeds, seed=seed, split_output=save_split),
@@ -77,6 +77,7 @@ def audit(
 
 
 @app.command()
+@o.reads
 def repair(
     nodes: g.Nodes,
     edges: g.Edges,
@@ -97,10 +98,8 @@ def repair(
     id: g.NodeId = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Rewire a graph by transport, so that neighbours say little about a node's group."""
 
@@ -109,7 +108,7 @@ def repair(
             nodes,
             edges,
             output=output,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             **g.given(
                 strength=strength, laplacian=laplacian, barycentre=barycentre, block_size=block_size
             ),
@@ -120,6 +119,7 @@ def repair(
 
 
 @app.command()
+@o.reads
 def fit(
     nodes: g.Nodes,
     edges: g.Edges,
@@ -147,10 +147,8 @@ def fit(
     categorical: g.Categorical = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Train a link predictor on every edge, and measure the method on held-out ones."""
 
@@ -161,7 +159,7 @@ def fit(
             "pairs": pairs,
             "output": output,
             "save": save,
-            "options": o.read_options(encoding, separator, decimal, sheet),
+            "options": options,
             **g.columns(features, exclude, categorical),
             **g.given(group=group, id=id, method=method, seeds=seeds, seed=seed, device=device),
         }
@@ -173,6 +171,7 @@ def fit(
 
 
 @app.command()
+@o.reads
 def recommend(
     model: Annotated[
         Path, typer.Argument(metavar="MODEL.fw", help="Written by `links fit --save`.")
@@ -189,15 +188,12 @@ def recommend(
     id: g.NodeId = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """List each node's best new links."""
 
     def work() -> "Summary":
-        options = o.read_options(encoding, separator, decimal, sheet)
         given = g.given(top=top, group=group, id=id, output=output, options=options)
         return links.recommend_links(model, nodes, edges, **given).summary()
 
@@ -205,6 +201,7 @@ def recommend(
 
 
 @app.command()
+@o.reads
 def compare(
     nodes: g.Nodes,
     edges: g.Edges,
@@ -228,10 +225,8 @@ def compare(
     categorical: g.Categorical = None,
     as_json: o.Json = False,
     report: o.Report = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Show what each repair costs in accuracy over its dial, beside a plain bonus."""
 
@@ -249,7 +244,7 @@ def compare(
                 name: [o.number("--dial", x) for x in text.split(",")]
                 for name, text in texts.items()
             },
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             **g.columns(features, exclude, categorical),
             **g.given(group=group, id=id, seeds=seeds, seed=seed, device=device),
         )

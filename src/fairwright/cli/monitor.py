@@ -1,7 +1,7 @@
 """`fairwright monitor`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,7 +9,11 @@ from fairwright.cli import audit_options as a
 from fairwright.cli import options as o
 from fairwright.cli.options import option
 
+if TYPE_CHECKING:
+    from fairwright.io import ReadOptions
 
+
+@o.reads
 def monitor(
     saved: Annotated[
         Path, typer.Argument(metavar="SAVED.fw", help="A saved table repair or decision rule.")
@@ -31,10 +35,8 @@ def monitor(
     as_json: o.Json = False,
     report: o.Report = None,
     scheduler: o.Scheduler = None,
-    encoding: o.Encoding = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    sheet: o.Sheet = None,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Check new rows against those that a repair or rule was fitted on. It changes none."""
 
@@ -50,7 +52,7 @@ def monitor(
             score=score,
             tolerance=tolerance,
             seed=seed,
-            options=o.read_options(encoding, separator, decimal, sheet),
+            options=options,
             scheduler=scheduler,
         )
 

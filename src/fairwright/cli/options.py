@@ -1,6 +1,7 @@
 """The options that commands share, and the one way in which they finish."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -12,7 +13,6 @@ from typer import Option
 from fairwright.errors import InputError, quote
 
 if TYPE_CHECKING:
-    from fairwright.io import ReadOptions
     from fairwright.summary import Summary
 
 _OUT, _READ = "Output", "Reading the file (detected by default)"
@@ -78,21 +78,15 @@ Decimal = Annotated[str | None, option("The decimal mark.", "point|comma", panel
 Sheet = Annotated[str | None, option("The worksheet of an xlsx file.", "NAME", panel=_READ)]
 
 
-def read_options(
-    encoding: str | None, separator: str | None, decimal: str | None, sheet: str | None
-) -> "ReadOptions":
-    from fairwright.io import ReadOptions
-
-    return ReadOptions(encoding=encoding, separator=separator, decimal=decimal, sheet=sheet)
-
-
 def reads(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the flags of the reader, in place of its keyword `options`."""
     flags = {"encoding": Encoding, "separator": Separator, "decimal": Decimal, "sheet": Sheet}
 
     @wraps(command)
     def with_flags(**given: Any) -> None:
-        options = read_options(*(given.pop(name) for name in flags))
+        from fairwright.io import ReadOptions
+
+        options = ReadOptions(**{name: given.pop(name) for name in flags})
         command(**given, options=options)
 
     own = [item for item in signature(command).parameters.values() if item.name != "options"]
@@ -124,6 +118,19 @@ def assignments(flag: str, values: Iterable[str] | None, example: str) -> dict[s
             )
         found[name.strip()] = value.strip()
     return found
+
+
+def setting_values(settings: list[str] | None) -> dict[str, Any]:
+    """Those of --set, each as a number, true, false or none if it reads as one."""
+    words, values = {"true": True, "false": False, "none": None}, dict[str, Any]()
+    for name, text in assignments("--set", settings, "strength=0.8").items():
+        method, dot, key = name.rpartition(".")
+        key = method + dot + key.replace("-", "_")
+        values[key] = words.get(text.lower(), text)
+        for kind in (float, int):
+            with suppress(ValueError):
+                values[key] = kind(text)
+    return values
 
 
 def number(flag: str, text: str) -> float:

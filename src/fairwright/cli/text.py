@@ -8,7 +8,6 @@ import typer
 from fairwright.cli import options as o
 from fairwright.cli import text_options as t
 from fairwright.cli import text_repair
-from fairwright.cli.graph_options import setting_values
 from fairwright.errors import InputError
 
 if TYPE_CHECKING:
@@ -86,7 +85,7 @@ def audit(
             threshold=threshold,
             model_class=model_class,
             weight=weight,
-            model_settings=setting_values(settings),
+            model_settings=o.setting_values(settings),
             device=device,
             seed=seed,
             output=output,
@@ -172,7 +171,7 @@ def compare(
             templates=templates,
             methods=[name.strip() for name in o.names(methods)] or USUAL_METHODS,
             model=model,
-            model_settings=setting_values(settings),
+            model_settings=o.setting_values(settings),
             device=device,
             seeds=seeds,
             pool=pool,

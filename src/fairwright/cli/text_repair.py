@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from fairwright.cli import options as o
 from fairwright.cli import text_options as t
-from fairwright.cli.graph_options import setting_values
 
 if TYPE_CHECKING:
     from fairwright.io import ReadOptions
@@ -78,7 +77,7 @@ def weights(
             split=split,
             feedback=feedback,
             model=model,
-            model_settings=setting_values(settings),
+            model_settings=o.setting_values(settings),
             device=device,
             grammar=grammar,
             weight_column=weight_column,

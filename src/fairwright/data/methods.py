@@ -13,7 +13,7 @@ Model = TypeVar("Model", bound=Any)
 class Methods(dict[str, type[Model]]):
     """The classes of a family by their names. `noun` is what a message calls one of them."""
 
-    base: type
+    base: type[Any]
     noun: str
 
     @classmethod

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 import distributed
 import polars as pl
-from cloudpickle import Pickler  # type: ignore[import-untyped]
+from cloudpickle import Pickler
 from distributed.comm import CommClosedError, get_address_host_port
 
 from fairwright import __version__

@@ -1,13 +1,14 @@
 """The compiled loops that check a block of delimited text, and number a column's distinct cells."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 from numba import njit, types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
+
+from fairwright.jit import cached
 
 _QUOTE, _FEED, _RETURN = b'"\n\r'
 _TABLE_BITS = 17
@@ -18,12 +19,7 @@ SOLID = np.array(
     [32 < b < 127 or (b > 0xC2 and b not in b"\xe1\xe2\xe3\xef") for b in range(256)], np.bool_
 )
 
-
-def _compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return njit(cache=True, nogil=True)(function)
-    except RuntimeError:  # there is no folder to cache in, as in a read-only container
-        return njit(nogil=True)(function)
+_compiled = cached(nogil=True)
 
 
 def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:

@@ -10,11 +10,11 @@ which take Numba several times longer to compile.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numba import njit
+
+from fairwright.jit import cached
 
 DEPTH = 46.0  # an entry this far below its column's largest logit, or 10⁻²⁰ of it, is dropped
 _MARGIN = 3.0  # in logits: how far a tilt may move before its column's entries are chosen anew
@@ -22,14 +22,8 @@ _MAX_TILT_STEPS = 200
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
 _LOG_2 = math.log(2)
 
-
-def compiled(function: Callable[..., Any]) -> Any:
-    # Reordering sums lets them vectorise. The other fast-math flags would break infinite costs.
-    options: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
-    try:
-        return njit(cache=True, **options)(function)
-    except RuntimeError:  # there is no folder to cache in, as in a read-only container
-        return njit(**options)(function)
+# Reordering sums lets them vectorise. The other fast-math flags would break infinite costs.
+compiled = cached(fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
 
 
 @njit(inline="always")

@@ -1,11 +1,7 @@
 """Any model as one function, from texts to scores. A higher score means more abusive."""
 
-import runpy
-import sys
 from collections.abc import Sequence
-from importlib import import_module
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +10,7 @@ from fairwright import lazy
 from fairwright.data.outcomes import is_yes_no
 from fairwright.data.text import keyword, value_text
 from fairwright.errors import InputError, listing, quote, suggestion
-from fairwright.io.files import check_input
+from fairwright.io.user_code import load_object
 from fairwright.progress import progress
 
 _BATCH = 2_048
@@ -119,7 +115,7 @@ class Imported:
     """A user's model at an address. A fault in its code is bad input, not our own traceback."""
 
     def __init__(self, address: str) -> None:
-        self.__name__, model = address, _find(address)
+        self.__name__, model = address, load_object(address, "--function")
         self._method, self.classes_ = _method(model, "cpu")
 
     def __call__(self, texts: list[str]) -> Any:
@@ -129,22 +125,3 @@ class Imported:
             raise InputError(
                 f"{self.__name__} failed on a list of texts: {type(error).__name__}: {error}"
             ) from error
-
-
-def _find(address: str) -> Any:
-    """The object at `module:name` or `file.py:name`. This runs that module, as importing does."""
-    place, _, name = address.rpartition(":")
-    if not place or not name.isidentifier():
-        raise InputError(f"--function takes module:name or file.py:name, not {quote(address)}.")
-    if is_file := place.endswith(".py"):
-        check_input(Path(place))
-    sys.path.insert(0, folder := str(Path(place).resolve().parent if is_file else Path.cwd()))
-    try:
-        found = runpy.run_path(place) if is_file else vars(import_module(place))
-    except Exception as error:  # whatever the user's code raises
-        raise InputError(f"Importing {place} failed: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(folder)
-    if name not in found:
-        raise InputError(f"{place} defines no {quote(name)}.{suggestion(name, found)}")
-    return found[name]

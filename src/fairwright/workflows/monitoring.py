@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from fairwright.auditing.drift import NEGLIGIBLE, Shift, join_rare, shifts
-from fairwright.auditing.periods import Calendar, natural, read_periods
+from fairwright.auditing.periods import Calendar, in_time, read_periods
 from fairwright.auditing.sums import Coded, Sums
 from fairwright.auditing.words import MAX_CURVES, chance, few
 from fairwright.data.bins import UNSEEN
@@ -75,6 +75,11 @@ class MonitorResult(Reportable):
     def table(self) -> pl.DataFrame:
         records = [
             {"batch": b.name, "rows": b.rows, "drifted": b.drifted, "column": name, **asdict(shift)}
+            | {
+                "moved": name in b.moved if name else None,
+                "outside": b.outside,
+                "selected": b.selected,
+            }
             for b in self.batches
             for name, shift in ((None, b.joint), *b.columns.items())
         ]
@@ -320,7 +325,7 @@ def monitor(
             batches[name][cell] += row
     order = list(batches)
     if period is not None:
-        order.sort(key=lambda name: (name == "(none)", natural(name)))
+        order.sort(key=lambda name: (name == "(none)", in_time(name)))
     return MonitorResult(
         kind=kind,
         batches=tuple(fit.batch(name, batches[name], tolerance, seed) for name in order),
