@@ -259,7 +259,7 @@ def test_counts_that_were_edited_into_nonsense(cli, counts, edit, message):
 
 
 def test_counts_that_were_scaled_up_are_doubted(counts):
-    table = counts.table().with_columns(pl.col("count", "bin_score_sum") * 3)
+    table = counts.table().drop("checksum").with_columns(pl.col("count", "bin_score_sum") * 3)
     assert "scaled or edited" in " ".join(decisions.repair(table).warnings)
 
 

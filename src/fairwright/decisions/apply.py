@@ -9,6 +9,7 @@ import polars as pl
 
 from fairwright.auditing.drift import drift
 from fairwright.data.groups import check_group_count, read_groups
+from fairwright.data.text import as_text
 from fairwright.decisions.rule import DecisionRule, draw
 from fairwright.decisions.scores import Scores
 from fairwright.errors import InputError, check_whole, counted, listing, quote
@@ -17,9 +18,10 @@ from fairwright.io.atomic import FilePath
 from fairwright.io.reader import Chunk
 from fairwright.io.rewrite import NO_ID, Edit, RowIds, rewrite_rows
 from fairwright.io.writer import check_table_output
-from fairwright.summary import Origin, Reportable, Summary, percent
+from fairwright.summary import Origin, Reportable, Summary, percent, plain_number
 
 _ADDED = ("decision", "probability")
+_EXAMPLES = 3
 _KEPT = "_before"  # what an input column of such a name is kept under
 
 
@@ -32,6 +34,7 @@ class Tally:
     drawn: int
     unseen: int  # rows with values that the rule does not know
     drift: float
+    unlike: bool = False  # whether the rows differ from the audit sample by more than chance
     groups: Mapping[str, tuple[int, int, int]]  # people; selected by the cut-off; and by the rule
 
 
@@ -56,12 +59,15 @@ class DecideResult(Reportable):
 class _Sums:
     cells: np.ndarray  # (cells, 2): the rejected and the selected
     groups: dict[str, np.ndarray]
+    strays: int
+    unseen: list[str]  # a few of the values
 
     def merge(self, more: "_Sums") -> "_Sums":
         for name, own in more.groups.items():
             self.groups[name] = self.groups.get(name, 0) + own
         check_group_count(len(self.groups), ["--group"])
-        return _Sums(self.cells + more.cells, self.groups)
+        unseen = sorted({*self.unseen, *more.unseen})[:_EXAMPLES]
+        return _Sums(self.cells + more.cells, self.groups, self.strays + more.strays, unseen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +96,8 @@ class _Decider:
             *(pl.Series(self.kept.get(name, name), values) for name, values in made.items()),
         ]
         counts = np.bincount(2 * cells + selected, minlength=2 * rule.chances.size)
-        return Edit(columns, _Sums(counts.reshape(-1, 2), groups))
+        unseen = unseen_values(rule, cells, [chunk.frame[name] for name in self.using])
+        return Edit(columns, _Sums(counts.reshape(-1, 2), groups, rule.strays(scores), unseen))
 
 
 def apply_rule(
@@ -141,6 +148,7 @@ def apply_rule(
     by_cell = done.tally.cells.reshape(*rule.layout.shape, 2)
     people, above = by_cell.sum(axis=2), np.append(False, rule.layout.edges >= rule.cutoff)
     shift = drift(people.ravel(), rule.fitted, what="rule", fix="counts of a current audit sample")
+    strange = stray_warning(rule, done.tally.strays, int(people.sum()))
     tally = Tally(
         rows=int(people.sum()),
         selected=int(by_cell[..., 1].sum()),
@@ -149,9 +157,13 @@ def apply_rule(
         drawn=int(people[(rule.chances > 0) & (rule.chances < 1)].sum()),
         unseen=int(people[-1].sum()),
         drift=shift.distance,
+        unlike=bool(strange or shift.warning),
         groups={name: tuple(own.tolist()) for name, own in sorted(done.tally.groups.items())},
     )
-    warnings = [*source.notes, *rule.cautions, *done.warnings, *_doubts(decider, tally, ids)]
+    warnings = [*source.notes, *rule.cautions, *done.warnings]
+    if tally.unseen:
+        warnings.append(unseen_warning(tally.unseen, tally.rows, decider.using, done.tally.unseen))
+    warnings += _doubts(decider, tally, ids)
     return DecideResult(
         rule=rule,
         decided=done.table,
@@ -163,7 +175,7 @@ def apply_rule(
             "seed": decider.seed,
             "measured_by": list(decider.group) or None,
         },
-        warnings=(*warnings, *filter(None, [shift.warning])),
+        warnings=(*warnings, *filter(None, [strange, shift.warning])),
         inputs=(*source.origins, *decider.scores.origins),
     )
 
@@ -179,17 +191,37 @@ def _kept(source: Source) -> dict[str, str]:
     return kept
 
 
-def unseen_warning(unseen: int, rows: int, using: Sequence[str]) -> str:
+def unseen_values(rule: DecisionRule, cells: np.ndarray, columns: Sequence[pl.Series]) -> list[str]:
+    """The first few, in alphabetical order, of the combinations that the rule does not know."""
+    rows = np.flatnonzero(cells >= rule.chances.size - rule.layout.shape[1])
+    if not len(rows):
+        return []
+    texts = [as_text(column.gather(rows)).fill_null("(empty)") for column in columns]
+    joined = pl.select(pl.concat_str(texts, separator=", ")).to_series()
+    return joined.unique().sort().head(_EXAMPLES).to_list()
+
+
+def stray_warning(rule: DecisionRule, strays: int, rows: int) -> str | None:
+    """For scores on another scale, which a batch may be too small to show as drift."""
+    if 2 * strays <= rows:
+        return None
+    return (
+        f"The score is far outside the range that was counted in {strays:,} of "
+        f"{counted(rows, 'row')}; the rule's cut-off is {plain_number(rule.cutoff)}. Check that "
+        "these are the same model's scores, on the same scale."
+    )
+
+
+def unseen_warning(unseen: int, rows: int, using: Sequence[str], values: Sequence[str]) -> str:
     return (
         f"Decided by the score alone: {counted(unseen, 'row')} ({percent(unseen / rows)}) with "
-        f"values of {listing(using)} that the rule was not fitted on. The guarantee covers such "
-        "rows only as far as the audit sample had them; check for a changed spelling."
+        f"values of {listing(using)} that the rule was not fitted on, such as {listing(values)}. "
+        "The guarantee covers such rows only as far as the audit sample had them; check for a "
+        "changed spelling."
     )
 
 
 def _doubts(decider: _Decider, tally: Tally, ids: RowIds) -> Iterator[str]:
-    if tally.unseen:
-        yield unseen_warning(tally.unseen, tally.rows, decider.using)
     if ids.by_position and tally.drawn:
         yield NO_ID
     for name, own in decider.kept.items():

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairwright.data.bins import MISSING, Bins, Categories, Intervals
+from fairwright.data.bins import MISSING, Bins, Intervals
 from fairwright.data.cells import Grid, sum_rows
 from fairwright.data.outcomes import ABSENT
 from fairwright.decisions.layout import Layout
+from fairwright.decisions.values import Values
 from fairwright.io import check_outputs, write_summary_table
 from fairwright.io.atomic import FilePath
 from fairwright.summary import Origin, Reportable, Summary
@@ -62,8 +63,8 @@ class DecisionCounts(Reportable):
         for number, name in enumerate(self.using):
             labels = [value[number] for value in self.values]
             seen = {label for label, own in zip(labels, first, strict=True) if own and label}
-            bins = self.binned.get(name) or Categories(tuple(sorted(seen)))
-            found = Categories(bins.labels).find([label or "" for label in labels])
+            bins = self.binned.get(name) or Values(tuple(sorted(seen)))
+            found = Values(bins.labels).find([label or "" for label in labels])
             codes[:, number] = np.where([label is None for label in labels], MISSING, found)
             every.append(bins)
         known = np.unique(codes[first], axis=0) if self.using else codes[:1]
@@ -71,6 +72,13 @@ class DecisionCounts(Reportable):
         people = np.zeros((2, layout.shape[0], *self.people.shape[2:]))
         np.add.at(people.swapaxes(0, 1), layout.combinations(codes), self.people.swapaxes(0, 1))
         return layout, people
+
+    def score_range(self) -> tuple[float, float]:
+        """Limits that at least nine in ten of each outer score bin keep to, judged by its mean."""
+        sizes, ends = self.people[0].sum(axis=(0, 2, 3))[[0, -1]], self.edges[[0, -1]]
+        means = np.where(sizes > 0, self.score_sums[[0, -1]] / np.maximum(sizes, 1), ends)
+        (low, high), (lowest, highest) = ends.tolist(), means.tolist()
+        return low + 10 * min(lowest - low, 0), high + 10 * max(highest - high, 0)
 
     def by_column(self, name: str) -> np.ndarray:
         """(values of one chosen column, groups), over both folds."""

@@ -8,6 +8,7 @@ import csv
 import io
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from fairwright.data.cells import unique_cells
 from fairwright.data.column import Column
 from fairwright.data.outcomes import ABSENT
 from fairwright.data.text import factorize, fold
+from fairwright.decisions.checksum import Checksum
 from fairwright.decisions.counts import DecisionCounts
 from fairwright.decisions.layout import MAX_SCORE_BINS, check_size
 from fairwright.errors import InputError, counted, listing, quote
@@ -29,6 +31,7 @@ from fairwright.io.writer import unescape
 
 _OWN = ("fold", "score_from", "score_to", "group", "label", "count")
 _SHARED = ("bin_score_sum", "cutoff", "score_column", "group_columns")
+_CHECKSUM = "checksum"  # a table that was made by other means may lack it
 _BINNED, _PLAIN = " (binned)", " (value)"
 _AGAIN = "Restore the file, or write it again with `decisions stats`."
 _DEVIATIONS = 6.5
@@ -38,7 +41,7 @@ _NEVER = 1e-9  # a chance so small that the counts cannot be what a random split
 def _heading(name: str, binned: bool) -> str:
     if binned:
         return name + _BINNED
-    taken = fold(name) in (*_OWN, *_SHARED) or name.lower().endswith((_BINNED, _PLAIN))
+    taken = fold(name) in (*_OWN, *_SHARED, _CHECKSUM) or name.lower().endswith((_BINNED, _PLAIN))
     return name + _PLAIN * taken
 
 
@@ -69,6 +72,7 @@ def counts_frame(counts: DecisionCounts) -> pl.DataFrame:
             pl.Series("cutoff", np.full(len(folds), counts.cutoff)),
             taken("score_column", [counts.score], everywhere),
             taken("group_columns", [names.getvalue()], everywhere),
+            taken(_CHECKSUM, [str(Checksum.of(counts))], everywhere),
         ]
     )
 
@@ -99,8 +103,16 @@ def read_counts(table: Any, options: ReadOptions | None = None) -> DecisionCount
             "cut-off needs new counts: run `decisions stats` with it."
         )
 
-    taken = {column.name for column in own.values()}
+    summed = source.lookup(_CHECKSUM)
+    written = None if summed is None else _checksum(whole[summed])
+    taken = {summed, *(column.name for column in own.values())}
     chosen = [name for name in source.named_columns if name not in taken]
+    if written and written.columns != len(chosen):
+        raise InputError(
+            f"{source.name} was written with {counted(written.columns, 'column')} for the rule to "
+            f"read, and now has {listing(chosen) if chosen else 'none'}. Remove any column that "
+            f"was added. {_AGAIN}"
+        )
     using, binned, values, index = _values(whole, chosen)
     check_size(len(values), len(edges) + 1, len(groups), using)
     people = np.zeros((2, len(values), len(edges) + 1, len(groups), ABSENT + 1))
@@ -123,7 +135,30 @@ def read_counts(table: Any, options: ReadOptions | None = None) -> DecisionCount
         warnings=(*source.notes, *_doubts(source, people)),
     )
     _check_split(source, counts)
-    return counts
+    edits = _edits(source, written, counts) if written else ()
+    return replace(counts, warnings=(*counts.warnings, *edits))
+
+
+def _checksum(column: Column) -> Checksum:
+    if (found := Checksum.parse(_constant(column))) is None:
+        raise column.error(0, "the checksum that `decisions stats` wrote", _AGAIN)
+    return found
+
+
+def _edits(source: Source, written: Checksum, counts: DecisionCounts) -> Iterator[str]:
+    now = Checksum.of(counts)
+    # A group that one fold lacks has its own message.
+    if now.people != written.people and counts.people.any(axis=(1, 2, 4)).all():
+        raise InputError(
+            f"{source.name} was written with {written.people:,} people, and now has "
+            f"{now.people:,}. Rows or counts have been removed or changed; even leaving out small "
+            f"counts voids the guarantee. {_AGAIN}"
+        )
+    if changes := "; ".join(written.changes(now)):
+        yield (
+            f"{source.name} differs from what `decisions stats` wrote: {changes}. Unless that was "
+            f"meant, as when groups are joined, the guarantee does not hold. {_AGAIN}"
+        )
 
 
 def _whole(

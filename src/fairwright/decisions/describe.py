@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairwright.auditing.strength import strength_word
+from fairwright.data.outcomes import ABSENT, FAVOURABLE
 from fairwright.decisions.criteria import CRITERIA
 from fairwright.decisions.outcome import Outcome
 from fairwright.decisions.proxies import Proxies
@@ -26,10 +27,12 @@ from fairwright.summary import (
 )
 
 if TYPE_CHECKING:
+    from fairwright.decisions.counts import DecisionCounts
     from fairwright.decisions.result import RuleResult
     from fairwright.decisions.rule import DecisionRule
 
 _SHOWN = 8  # combinations of values in the picture of the rule
+_TOO_FEW = 100  # people in a group, below which its reach is mostly noise
 _SCALES = {
     "probability": "Scores were taken as probabilities.",
     "calibrated": "Scores were calibrated on the first fold's labels.",
@@ -44,30 +47,71 @@ def promise(criterion: str, ratio: float, confidence: float) -> str:
     )
 
 
+def score_doubts(counts: "DecisionCounts") -> Iterator[str]:
+    """Signs that the cut-off is on another scale, or that the score runs the wrong way."""
+    by_bin = counts.people.sum(axis=(0, 1, 3))
+    sides = np.stack([by_bin[counts.above].sum(axis=0), by_bin[~counts.above].sum(axis=0)])
+    if not sides.any(axis=1).all():
+        yield (
+            f"The cut-off {plain_number(counts.cutoff)} selects "
+            f"{'everyone' if sides[0].any() else 'no one'}, so no rule can be fitted. Count again "
+            "with a --cutoff within the range of the scores."
+        )
+    elif (sizes := sides[:, :ABSENT].sum(axis=1)).all():
+        high, low = sides[:, FAVOURABLE] / sizes
+        pooled = sides[:, FAVOURABLE].sum() / sizes.sum()
+        if low - high > 3 * np.sqrt(pooled * (1 - pooled) * (1 / sizes).sum()):
+            yield (
+                f"The score seems to run the wrong way: the label is favourable for "
+                f"{percent(high)} of those whom the cut-off selects, and {percent(low)} of the "
+                "rest. A rule selects high scores, and evens out that outcome only. Negate a risk "
+                "score and its cut-off, or check --favorable."
+            )
+
+
+def _holding(share: float | None) -> str:
+    return "" if share is None else f", with the share selected held to {percent(share)}"
+
+
 def refusal_words(result: "RuleResult") -> Iterator[str]:
     refusal, counts, settings = result.refusal, result.counts, result.settings
     assert refusal is not None
     name = result.candidates.criterion.ratio
     yield (
         f"No rule can be certified from these {counts.size:,} people: the {name} of "
-        f"{settings['min_ratio']:g} is not shown at {100 * settings['confidence']:g}% confidence."
+        f"{settings['min_ratio']:g} is not shown at {100 * settings['confidence']:g}% confidence"
+        f"{_holding(settings['share'])}."
     )
     if refusal.best is None:
         yield "No lower ratio can be certified either."
     else:
         accuracy = refusal.best.accuracy
         cost = "" if accuracy is None else f", at {percent(accuracy)} accuracy"
-        yield f"The best ratio that can be is {refusal.best_ratio:g}{cost}."
+        yield f"The best ratio that can be certified is {refusal.best_ratio:g}{cost}."
+    sizes = result.candidates.criterion.classes(counts.people.sum(axis=(0, 1, 2)))
+    rate, group = divmod(int(sizes.argmin()), len(counts.groups))
+    smallest = (
+        f"The smallest group, {quote(counts.groups[group])}, has {int(sizes.min()):,} "
+        f"{result.candidates.criterion.rates[rate].who} now."
+    )
+    columns = "these columns" if counts.using else "the score alone"
     if refusal.people_needed is not None:
-        sizes = result.candidates.criterion.classes(counts.people.sum(axis=(0, 1, 2)))
-        rate, group = divmod(int(sizes.argmin()), len(counts.groups))
         yield (
             f"About {refusal.people_needed:,} more people, drawn in the same way, would probably "
-            f"be enough. The smallest group, {quote(counts.groups[group])}, has "
-            f"{int(sizes.min()):,} {result.candidates.criterion.rates[rate].who} now."
+            f"be enough. {smallest}"
+        )
+    elif counts.using and sizes.min() < _TOO_FEW:
+        yield (
+            f"There are too few people to tell whether more would be enough. {smallest} Count "
+            "more, or join small groups."
+        )
+    elif refusal.reach > settings["min_ratio"]:
+        yield (
+            f"No practical number of people would be enough: from {columns}, the ratio is barely "
+            "within reach. Ask for a lower one, or count with --using columns that say more about "
+            "the group."
         )
     else:
-        columns = "these columns" if counts.using else "the score alone"
         yield (
             f"More people would not help: from {columns}, the rules that still tell people apart "
             f"are expected to reach about {figure(refusal.reach, [settings['min_ratio']], 2)}. "
@@ -88,7 +132,7 @@ def _finding(result: "RuleResult") -> Iterator[str]:
             yield f"The cut-off alone is certified, so the rule changes nothing. {sure}"
             yield f"On the second fold it gives {was}{_at(before)}."
             return
-        yield f"A rule is certified. {sure}"
+        yield f"A rule is certified{_holding(settings['share'])}. {sure}"
         now = figure(after.ratio, marks)
         cost = "No labels were counted, so its cost in accuracy is not known."
         if before.accuracy is not None and after.accuracy is not None:
@@ -120,6 +164,7 @@ def _at(outcome: Outcome) -> str:
 
 def _warnings(result: "RuleResult") -> Iterator[str]:
     yield from result.warnings
+    yield from score_doubts(result.counts)
     before, after, majority = result.before, result.after, result.majority_accuracy
     if after is None:
         return
@@ -141,12 +186,13 @@ def _groups(result: "RuleResult") -> Section:
             for title, outcome in shown.items()
         }
         charts.append(IntervalChart(rate.name.capitalize(), names, series))
+        sizes = result.second[..., rate.labels].sum(axis=(0, 1, 3))
         rows: list[list[Cell]] = [
-            [group.group, group.n, *(values[k].value for values in series.values())]
+            [group.group, int(sizes[k]), *(values[k].value for values in series.values())]
             for k, group in enumerate(result.before.groups)
         ]
         heads = [f"{rate.name.capitalize()}: {title.lower()}" for title in series]
-        tables.append(Table(["Group", "People", *heads], rows))
+        tables.append(Table(["Group", rate.who.capitalize(), *heads], rows))
     if result.after:
         changes: list[list[Cell]] = [
             [group.group, *map(percent, (group.raised, group.lowered, group.drawn))]

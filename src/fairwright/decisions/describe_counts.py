@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fairwright.decisions.criteria import CRITERIA
-from fairwright.decisions.describe import promise, proxy_section
+from fairwright.decisions.describe import promise, proxy_section, score_doubts
 from fairwright.decisions.outcome import defined, outcome_of
 from fairwright.decisions.proxies import Proxies
 from fairwright.errors import counted
@@ -54,7 +54,7 @@ def describe_counts(counts: "DecisionCounts") -> Summary:
             f"The cut-off {plain_number(counts.cutoff)} gives them an impact ratio of "
             f"{figure(now.ratio, [0.8])}{accuracy}. Next: `decisions repair`.",
         ],
-        warnings=counts.warnings,
+        warnings=[*counts.warnings, *score_doubts(counts)],
         sections=[
             Section(
                 title="Groups",
@@ -90,7 +90,8 @@ def describe_decisions(result: "DecideResult") -> Summary:
         f"({percent(tally.selected / tally.rows)}).",
         f"Against the cut-off alone, {tally.raised:,} gain a selection and {tally.lowered:,} lose "
         f"one; {tally.drawn:,} were decided by a draw.",
-        promise(rule.criterion, rule.min_ratio, rule.confidence),
+        promise(rule.criterion, rule.min_ratio, rule.confidence)
+        + " These rows are unlike that sample, so it may not hold for them." * tally.unlike,
     ]
     sections, measured = [], None
     if len(tally.groups) > 1:

@@ -1,6 +1,7 @@
 """Decision repair: from counts alone to a rule with a confidence bound, or to a refusal."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from fairwright.decisions.result import Refusal, RuleResult
 from fairwright.decisions.rule import DecisionRule
 from fairwright.errors import InputError, check_number, check_whole, counted, quote
 from fairwright.io import ReadOptions
+from fairwright.summary import percent
 
 
 def repair(
@@ -94,9 +96,11 @@ def repair(
             seed=seed,
             cautions=tuple(proxies.cautions()) if leans else (),
             settings=settings,
+            score_range=counts.score_range(),
         )
 
     warnings = [*counts.warnings, *(rule.cautions if rule else ())]
+    warnings += _coarse_share(counts, share)
     if unseen := int(second[-1].sum()):
         warnings.append(
             f"The second fold has {counted(unseen, 'row')} with values that the first lacks. Such "
@@ -122,6 +126,20 @@ def repair(
         settings=settings,
         warnings=tuple(warnings),
     )
+
+
+def _coarse_share(counts: DecisionCounts, share: float | None) -> Iterator[str]:
+    """The people of one score bin get one chance, which costs most when few are selected."""
+    if share is None:
+        return
+    sizes = counts.people[0].sum(axis=(0, 2, 3))[::-1] / counts.people[0].sum()
+    place = min(int(np.searchsorted(np.cumsum(sizes), share)), len(sizes) - 1)
+    if sizes[place] > min(share, 1 - share):
+        yield (
+            f"The share of {percent(share)} ends within a score bin that holds "
+            f"{percent(sizes[place])} of people, and the rule cannot tell their scores apart. "
+            "Unless those scores tie, count again with a --cutoff that selects about that share."
+        )
 
 
 def _refusal(

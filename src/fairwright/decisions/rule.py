@@ -1,17 +1,19 @@
 """A fitted decision rule, and its saved form."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from fairwright.data.bins import Bins, Categories, Intervals
+from fairwright.data.bins import Bins, Intervals
 from fairwright.data.cells import Grid
 from fairwright.data.column import Column
 from fairwright.data.draws import uniforms
 from fairwright.decisions.criteria import CRITERIA
 from fairwright.decisions.layout import Layout, read_scores
+from fairwright.decisions.values import Values
 from fairwright.errors import check_number, check_whole
 from fairwright.io.atomic import FilePath
 from fairwright.io.saved import Saved, expect, write_saved
@@ -36,6 +38,7 @@ class DecisionRule:
     seed: int = 0
     cautions: tuple[str, ...] = ()  # repeated whenever the rule is applied
     settings: Mapping[str, Any] = field(default_factory=dict)
+    score_range: tuple[float, float] = (-math.inf, math.inf)  # beyond it, a score is strange
 
     @property
     def using(self) -> tuple[str, ...]:
@@ -49,6 +52,11 @@ class DecisionRule:
     def locate(self, columns: Sequence[Column]) -> np.ndarray:
         """Each row's cell, from the `columns` that the rule reads, in their order."""
         return self.layout.locate(read_scores(columns[0]), columns[1:])
+
+    def strays(self, scores: np.ndarray) -> int:
+        """How many scores lie far beyond those that were counted."""
+        low, high = self.score_range
+        return int(np.count_nonzero(scores < low) + np.count_nonzero(scores > high))
 
     def save(self, path: FilePath) -> None:
         grid = self.layout.grid
@@ -64,6 +72,7 @@ class DecisionRule:
             "columns": columns,
             "cautions": list(self.cautions),
             "settings": dict(self.settings),
+            "score_range": [end if math.isfinite(end) else None for end in self.score_range],
         }
         arrays = {
             "edges": self.layout.edges,
@@ -88,7 +97,7 @@ class DecisionRule:
         expect((np.diff(chances) >= 0).all(), "a higher score has a lower chance")
         sound = fitted.shape == (chances.size,) and ((fitted >= 0) & (fitted < 2**53)).all()
         expect(sound and fitted.any(), "its counts do not match its cells")
-        share = meta["share"]
+        share, (low, high) = meta["share"], meta.get("score_range", (None, None))
         return cls(
             score=meta["score"],
             cutoff=float(meta["cutoff"]),
@@ -102,6 +111,10 @@ class DecisionRule:
             seed=check_whole("its seed", meta["seed"]),
             cautions=tuple(meta["cautions"]),
             settings=dict(meta["settings"]),
+            score_range=(
+                -math.inf if low is None else float(low),
+                math.inf if high is None else float(high),
+            ),
         )
 
 
@@ -119,4 +132,4 @@ def _bins(column: Mapping[str, Any]) -> Bins:
         expect(len(cuts) and np.isfinite(cuts).all() and (np.diff(cuts) > 0).all(), "bad cuts")
         return Intervals.from_cuts(cuts.tolist())
     expect(all(isinstance(value, str) for value in column["values"]), "a value is not text")
-    return Categories(tuple(column["values"]))
+    return Values(tuple(column["values"]))

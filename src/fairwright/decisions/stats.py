@@ -81,6 +81,10 @@ def decision_stats(
     for role, name in (("label", label), ("id", ids.column), ("score", scored.name)):
         if name in chosen:
             raise InputError(f"{quote(name)} is the {role}, so it cannot be among --using.")
+        if name in attributes:
+            raise InputError(f"{quote(name)} is the {role}, so it cannot be the --group.")
+    if label is not None and label in scored.needed:
+        raise InputError(f"{quote(label)} is the score, so it cannot be the --label.")
     cuts = {source.find(name): own for name, own in (bins or {}).items()}
     codes = source.find_all(categorical)
     if idle := sorted({*cuts, *codes} - set(chosen)):

@@ -256,7 +256,8 @@ class _Counter:
             cells, placed = located.source % size, located.placed
             outside = located.source < 0
         else:
-            cells, outside = model.locate(columns), np.zeros(chunk.frame.height, bool)
+            cells = model.locate(columns)
+            outside = cells >= size - model.layout.shape[1]
             placed = model.layout.grid.place(columns[1:])[0] if model.using else []
         outside = np.any([outside, *(part.outside for part in placed)], axis=0)
         batch: Coded = 0 * cells, [None]
