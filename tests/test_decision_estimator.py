@@ -8,9 +8,11 @@ import polars as pl
 import pytest
 from pytest import approx
 from scipy.special import expit
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.model_selection import FixedThresholdClassifier, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from fairwright import FairwrightWarning, InputError, audit, decisions, load
@@ -120,6 +122,87 @@ def test_bad_uses(parts):
     ]:
         with pytest.raises(InputError, match=message):
             repair.fit(valid[["x"]], sensitive_features=known)
+
+
+def around(model, valid, y=None, **settings):
+    rows = valid[["zone", "x"]]
+    settings.setdefault("using", "zone")
+    return DecisionRepair(model, **settings).fit(rows, y, sensitive_features=valid["group"])
+
+
+def test_the_cutoff_is_where_the_model_itself_selects(parts):
+    train, valid, _ = parts
+    tuned = FixedThresholdClassifier(LogisticRegression(), threshold=0.6)
+    tuned = make_pipeline(tuned).fit(train[["x"]], train["label"])
+    assert around(tuned, valid).rule_.cutoff == 0.6
+    assert around(tuned, valid, favorable=0).rule_.cutoff == 0.4
+    odd = LogisticRegression().fit(train[["x"]], train["label"])
+    odd.predict = lambda X: (X["x"] > 0.7).astype(int)
+    with pytest.warns(FairwrightWarning, match="own predict differs from the cut-off 0.5"):
+        around(odd, valid)
+
+
+def test_the_favourable_class_is_named_where_it_may_surprise(parts, tmp_path):
+    train, valid, _ = parts
+    model = LogisticRegression().fit(train[["x"]], train["y"])
+    with pytest.warns(FairwrightWarning, match="'reject' is taken as the favourable"):
+        around(model, valid)
+    around(model, valid, favorable="hire").save(tmp_path / "r.fw")
+    assert "score for the class 'hire'" in load(tmp_path / "r.fw").cautions[-1]
+
+
+@pytest.mark.parametrize("favorable", [0, "hire"])
+def test_a_functions_accuracy_follows_the_favourable_label(parts, favorable):
+    _, valid, test = parts
+    y, truth = (p["y"] if favorable else 1 - p["label"] for p in (valid, test))
+    repair = around(lambda X: X["x"], valid, y, cutoff=0.5, favorable=favorable)
+    assert repair.score(test, truth) == approx(repair.result_.after.accuracy, abs=0.02)
+
+
+def test_cross_validation_of_cutoffs_per_group_leaves_the_model_alone(parts):
+    train, valid, _ = parts
+    repair = DecisionRepair(LogisticRegression().fit(train[["x"]], train["label"]), by_group=True)
+    known = {"sensitive_features": valid["group"]}
+    with config_context(enable_metadata_routing=True):
+        repair.set_fit_request(sensitive_features=True)
+        found = cross_val_score(repair, valid[["x"]], valid["label"], cv=2, params=known)
+    assert found.min() > 0.65
+    repair.set_params(**repair.get_params())
+    with pytest.raises(InputError, match="never fits its model again"):
+        repair.set_params(estimator__C=0.1)
+
+
+def test_settings_that_another_partys_counts_contradict(parts):
+    train, valid, _ = parts
+    model = LogisticRegression().fit(train[["x"]], train["label"])
+    points = valid.assign(score=1000 * valid["x"])
+    counts = decisions.decision_stats(points, group="group", cutoff=500, using="zone")
+    for settings, message in [
+        ({"by_group": True}, "not made using 'group'"),
+        ({"using": "age"}, "not made using 'age'"),
+        ({"cutoff": 600}, "for the cut-off 500"),
+        ({"using": "zone"}, "on another scale"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            DecisionRepair(model, stats=counts, **settings).fit()
+
+
+def test_columns_and_ids_are_found_as_in_a_file(parts):
+    _, valid, test = parts
+    repair = around(lambda X: X["x"], valid, cutoff=0.5)
+    chosen = repair.predict(test)
+    assert (repair.predict(test.rename(columns={"id": "ID"})) == chosen).all()
+    assert (repair.predict(test[["id", "x"]], context=test["zone"]) == chosen).all()
+    with pytest.warns(FairwrightWarning, match="id repeats in 8,999 rows"):
+        repair.predict(test.assign(id=1))
+    with pytest.warns(FairwrightWarning, match="far outside the range"):
+        repair.predict(test.head(1).assign(x=720))
+    matrix = DecisionRepair(lambda X: X[:, 1], using=0, cutoff=0.5)
+    matrix.fit(valid[["zone", "x"]].to_numpy(), sensitive_features=valid["group"])
+    assert matrix.rule_.using == ("x0",)
+    clash = DecisionRepair(lambda X: X["x"], using="score", cutoff=0.5)
+    clash.fit(valid.assign(score=valid["zone"]), sensitive_features=valid["group"])
+    assert clash.rule_.columns == ("model_score", "score")
 
 
 @pytest.fixture(scope="module")

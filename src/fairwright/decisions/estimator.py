@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -17,13 +17,16 @@ from fairwright.auditing.drift import drift
 from fairwright.data.column import Column
 from fairwright.data.draws import row_keys
 from fairwright.data.frames import aligned, attributes_of, columns_of, is_matrix, is_pandas
-from fairwright.data.text import as_id
-from fairwright.decisions.apply import unseen_warning
+from fairwright.data.outcomes import FAVOURABLE, Outcomes, favourable_values
+from fairwright.data.text import as_id, fold
+from fairwright.decisions.apply import stray_warning, unseen_values, unseen_warning
+from fairwright.decisions.counts import DecisionCounts
+from fairwright.decisions.counts_file import read_counts
 from fairwright.decisions.fit import repair
 from fairwright.decisions.models import Scorer
 from fairwright.decisions.rule import draw
 from fairwright.decisions.stats import decision_stats
-from fairwright.errors import FairwrightWarning, InputError, listing, quote
+from fairwright.errors import FairwrightWarning, InputError, counted, listing, quote
 from fairwright.io.atomic import FilePath
 from fairwright.io.reader import as_names
 
@@ -43,7 +46,8 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         using: What the rule reads besides the score: columns of X (x0, x1, ... in a matrix) or of
             `context`, or a function from X to a table of them, as for a list of texts.
         by_group: Give each group a cut-off of its own; `predict` then takes `sensitive_features`.
-        cutoff: By default the model's own: 0.5 for probabilities and 0 for a decision function.
+        cutoff: By default the model's own: 0.5 for probabilities and 0 for a decision function,
+            unless it has a tuned threshold.
         stats: Counts that another party made, with this model's scores. `fit` then needs no rows.
         favorable: The class that selects a person; by default, the second.
         id: The column of ids on which draws depend; by default, one called id. Without ids, a
@@ -55,6 +59,9 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         rule_: The `DecisionRule`.
         result_: The `RuleResult`, with the rule's effects and cost.
     """
+
+    # With metadata routing, a cross-validation's scoring gets what `predict` needs.
+    __metadata_request__score: ClassVar = {"sensitive_features": True, "context": True, "ids": True}
 
     def __init__(
         self,
@@ -99,6 +106,17 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         settings = self.get_params(deep=False)
         return type(self)(settings.pop("estimator"), **deepcopy(settings))
 
+    def set_params(self, **params: Any) -> Self:
+        own = self.get_params()
+        for name, value in params.items():
+            if name.startswith("estimator__") and value is not own.get(name, value):
+                raise InputError(
+                    f"DecisionRepair never fits its model again, so {name} cannot be set through "
+                    "it. Tune the model first, on other people than the audit sample."
+                )
+        super().set_params(**params)
+        return self
+
     def fit(
         self,
         X: Any = None,
@@ -121,13 +139,14 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             )
         if stats is None:
             stats = self._count(scorer, X, y, sensitive_features, context, ids, seed)
+        else:
+            stats = stats if isinstance(stats, DecisionCounts) else read_counts(stats)
+            self._check_counts(stats, scorer)
         names = ("min_ratio", "criterion", "share", "confidence", "scale")
         result = repair(stats, seed=seed, **{name: getattr(self, name) for name in names})
-        if self.cutoff not in (None, result.counts.cutoff):
-            raise InputError(f"The counts are for the cut-off {result.counts.cutoff:g}, not yours.")
         self.rule_, self.result_, self.scorer_ = result.require(), result, scorer
         self.classes_ = np.asarray(scorer.classes if scorer.is_binary else [0, 1])
-        _warn(result.summary().warnings)
+        _warn([*scorer.doubts(self.favorable), *result.summary().warnings])
         return self
 
     def predict(
@@ -139,6 +158,8 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             texts = as_id(own)
             Column("ids", own).require(texts.is_not_null().to_numpy(), "an id", "Fill it in.")
             keys = row_keys(texts)
+            if repeats := len(keys) - pl.Series(keys).n_unique():
+                _warn([f"The id repeats in {counted(repeats, 'row')}. {_ONE_ID}"])
         else:
             keys = _stand_in_keys(X, scores)
             if len(keys) < _SMALL_BATCH and ((chances > 0) & (chances < 1)).any():
@@ -154,24 +175,78 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         second = chances if self._favours_second else 1 - chances
         return np.column_stack([1 - second, second])
 
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        sensitive_features: Any = None,
+        context: Any = None,
+        ids: Any = None,
+    ) -> float:
+        """The accuracy: how often a person is selected exactly when `y` is favourable."""
+        decided = self.predict(X, sensitive_features=sensitive_features, context=context, ids=ids)
+        selected = decided == self.classes_[int(self._favours_second)]
+        reader = Outcomes(favourable_values(self._favourable(self.scorer_)), is_decision=True)
+        labels = reader.read(Column("y", aligned({"y": y, "X": _rows(X, selected)})["y"]))
+        reader.finish()
+        return float(np.average(selected == (labels == FAVOURABLE), weights=sample_weight))
+
     def save(self, path: FilePath) -> None:
         """Save the rule alone, for `apply` on a table that has the model's scores."""
         check_is_fitted(self)
-        self.rule_.save(path)
+        rule, scorer = self.rule_, self.scorer_
+        if scorer.classes is not None and not (scorer.is_binary and scorer.favourable == 1):
+            caution = (
+                f"The column {quote(rule.score)} must hold the model's score for the class "
+                f"{quote(scorer.classes[scorer.favourable])}, which the decision 1 stands for."
+            )
+            rule = replace(rule, cautions=(*rule.cautions, caution))
+        rule.save(path)
 
     @property
     def _favours_second(self) -> bool:
         return self.scorer_.favourable == 1 or not self.scorer_.is_binary
 
+    def _favourable(self, scorer: Scorer) -> Any:
+        return self.favorable if scorer.classes is None else scorer.classes[scorer.favourable]
+
+    def _using(self, table: Mapping[str, Any]) -> list[str]:
+        """The names in `using`, where a number may stand for a matrix's column."""
+        if callable(self.using):
+            return list(table)
+        given: Any = [self.using] if isinstance(self.using, int | np.integer) else self.using
+        return [
+            f"x{name}" if str(name) not in table and f"x{name}" in table else str(name)
+            for name in as_names(given)
+        ]
+
+    def _check_counts(self, counts: DecisionCounts, scorer: Scorer) -> None:
+        """Another party's counts settle the cut-off and the columns."""
+        if self.cutoff not in (None, counts.cutoff):
+            raise InputError(f"The counts are for the cut-off {counts.cutoff:g}, not yours.")
+        wanted = set(self._using(dict.fromkeys(counts.using)))
+        if lacking := sorted(wanted.union(counts.group_columns * self.by_group) - {*counts.using}):
+            raise InputError(
+                f"The counts were not made using {listing(lacking)}, so the rule cannot read that. "
+                "Leave out using= and by_group=, or get other counts."
+            )
+        if scorer.method == "predict_proba" and not 0 <= counts.edges[0] <= counts.edges[-1] <= 1:
+            raise InputError(
+                "The model gives probabilities, and the counts are of scores on another scale. "
+                "Choose a response_method, or give a function that returns the counted scores."
+            )
+
     def _count(
         self, scorer: Scorer, X: Any, y: Any, groups: Any, context: Any, ids: Any, seed: Any
     ) -> Any:
+        if X is None:
+            raise InputError("DecisionRepair needs the audit sample's rows as X, to score them.")
         scores = scorer(X)
-        if (cutoff := scorer.cutoff if self.cutoff is None else self.cutoff) is None:
-            raise InputError("This model has no cut-off of its own. Give one as cutoff=.")
+        cutoff, doubts = scorer.own_cutoff(X, scores) if self.cutoff is None else (self.cutoff, [])
         table = self._table(X, context)
-        using = list(table) if callable(self.using) else as_names(self.using)
-        chosen, attributes = _pick(table, using), attributes_of(groups)
+        chosen, attributes = _pick(table, self._using(table)), attributes_of(groups)
         if self.by_group:
             chosen |= attributes
         # A group column is read by the rule only if `using` holds the very same values.
@@ -180,9 +255,11 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         columns = aligned(inputs)
         read = [n for n in attributes if n in chosen and columns[n].equals(columns[_GROUP + n])]
         named = {name: name if name in read else _GROUP + name for name in attributes}
-        favorable = self.favorable
-        if scorer.classes is not None:
-            favorable = scorer.classes[scorer.favourable]
+        if y is not None and columns[_LABEL].dtype.is_float() and columns[_LABEL].n_unique() > 20:
+            raise InputError(
+                "y must say whose outcome was favourable, and it holds quantities. Compare it "
+                "with a threshold, or leave it out."
+            )
         counts = decision_stats(
             pl.DataFrame(columns),
             group=list(named.values()),
@@ -190,7 +267,7 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             cutoff=cutoff,
             using=list(chosen),
             label=None if y is None else _LABEL,
-            favorable=None if y is None else favorable,
+            favorable=None if y is None else self._favourable(scorer),
             bins=self.bins,
             categorical=self.categorical,
             score_bins=self.score_bins,
@@ -198,7 +275,10 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             seed=seed,
         )
         shown = tuple(name.removeprefix(_GROUP) for name in counts.group_columns)
-        return replace(counts, score="score", group_columns=shown)
+        name = "model_score" if "score" in map(fold, chosen) else "score"
+        return replace(
+            counts, score=name, group_columns=shown, warnings=(*counts.warnings, *doubts)
+        )
 
     def _chances(
         self, X: Any, groups: Any, context: Any, ids: Any
@@ -217,7 +297,10 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         cells = rule.layout.locate(scores, [Column(name, columns[name]) for name in rule.using])
         people = np.bincount(cells, minlength=rule.chances.size)
         if unseen := int(people.reshape(rule.layout.shape)[-1].sum()):
-            _warn([unseen_warning(unseen, len(cells), rule.using)])
+            values = unseen_values(rule, cells, [columns[name] for name in rule.using])
+            _warn([unseen_warning(unseen, len(cells), rule.using, values)])
+        if strange := stray_warning(rule, rule.strays(scores), len(scores)):
+            _warn([strange])
         if len(cells) >= _SMALL_BATCH:
             shift = drift(people, rule.fitted, what="rule", fix="a current audit sample")
             _warn([shift.warning] if shift.warning else [])
@@ -229,11 +312,14 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             made = self.using(X)
             return attributes_of(made) if _is_table(made) else {"using": made}
         own = columns_of(X, "X") if _is_table(X) else {}
+        if isinstance(name := getattr(context, "name", None), str) and not _is_table(context):
+            context = {name: context}
         return own | ({} if context is None else columns_of(context, "context"))
 
     def _ids(self, table: Mapping[str, Any], ids: Any) -> Any:
         if ids is not None or self.id is None:
-            return table.get("id") if ids is None else ids
+            name = min((name for name in table if fold(name) == "id"), key="id".__ne__, default="")
+            return table[name] if ids is None and name else ids
         return _pick(table, [self.id])[self.id]
 
     def __sklearn_tags__(self) -> Any:
@@ -243,6 +329,7 @@ class DecisionRepair(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
+_ONE_ID = "Rows with one id get the same draw, so unless they are one person, give unique ids."
 _NO_IDS = (
     "These rows have no ids, so people with the same score in different small batches get the "
     "same draw. Where scores often tie, that voids the guarantee: pass ids=."
