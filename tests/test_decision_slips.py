@@ -135,3 +135,10 @@ def test_a_rate_within_a_label_is_shown_with_its_own_people(sample):
     result = fitted(sample, criterion="equal-opportunity")
     shown = result.summary().sections[0].tables[0]
     assert sum(row[1] for row in shown.rows) == result.second[..., 1].sum()
+
+
+def test_a_column_of_noise_gets_no_promise_that_more_people_would_do():
+    rows = TWO.sample(2_000, 0).with_columns(zone=pl.format("z{}", pl.int_range(2_000) % 40))
+    result = fitted(rows)
+    assert (result.issued, result.people_needed) == (False, None)
+    assert "no more about the group than chance" in " ".join(result.summary().finding)

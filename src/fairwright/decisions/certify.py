@@ -77,9 +77,9 @@ class Candidates:
                 low, best = middle, (middle / 100, rule)
         return best
 
-    def reach(self) -> float:
-        """The highest ratio that a usable rule is expected to have."""
-        ratios = self.criterion.ratio_of(self.expected.mean)
+    def reach(self, moments: Moments | None = None) -> float:
+        """The highest ratio that a usable rule is expected to have, or has in these `moments`."""
+        ratios = self.criterion.ratio_of((moments or self.expected).mean)
         return float(np.nan_to_num(ratios[self.usable]).max(initial=0))
 
     def growth_needed(self, ratio: float, level: float) -> float | None:

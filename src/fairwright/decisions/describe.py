@@ -78,8 +78,8 @@ def refusal_words(result: "RuleResult") -> Iterator[str]:
     assert refusal is not None
     name = result.candidates.criterion.ratio
     yield (
-        f"No rule can be certified from these {counts.size:,} people: the {name} of "
-        f"{settings['min_ratio']:g} is not shown at {100 * settings['confidence']:g}% confidence"
+        f"No rule can be certified from these {counts.size:,} people: the {name} is not shown to "
+        f"reach {settings['min_ratio']:g} at {100 * settings['confidence']:g}% confidence"
         f"{_holding(settings['share'])}."
     )
     if refusal.best is None:
@@ -99,6 +99,17 @@ def refusal_words(result: "RuleResult") -> Iterator[str]:
         yield (
             f"About {refusal.people_needed:,} more people, drawn in the same way, would probably "
             f"be enough. {smallest}"
+        )
+        if max((step.ratio or 0 for step in result.curve()), default=0) < settings["min_ratio"]:
+            yield (
+                "No candidate rule reached the ratio on the second fold, so that number may be too "
+                "low. Columns that say more about the group, in fewer values, may help more."
+            )
+    elif refusal.noise:
+        yield (
+            "More people may not help: so far, these columns say no more about the group than "
+            f"chance would. {smallest} Count again with --using columns that say more, or with "
+            "many more people."
         )
     elif counts.using and sizes.min() < _TOO_FEW:
         yield (
@@ -213,7 +224,8 @@ def _trade_off(result: "RuleResult") -> Section:
         return [] if x is None else [Point(label, x, changed if accuracy is None else accuracy)]
 
     line = [p for step in steps for p in point("", step.ratio, step.accuracy, step.changed)]
-    named = {"This rule": result.after, "Best certified": result.refusal and result.refusal.best}
+    best = f"The rule that certifies {result.best_ratio}"
+    named = {"This rule": result.after, best: result.refusal and result.refusal.best}
     marks = [
         p
         for label, own in named.items()

@@ -13,7 +13,7 @@ from fairwright.decisions.counts import DecisionCounts
 from fairwright.decisions.counts_file import read_counts
 from fairwright.decisions.criteria import Criterion, find_criterion
 from fairwright.decisions.outcome import Outcome, outcome_of
-from fairwright.decisions.proxies import Proxies
+from fairwright.decisions.proxies import Proxies, says_nothing
 from fairwright.decisions.result import Refusal, RuleResult
 from fairwright.decisions.rule import DecisionRule
 from fairwright.errors import InputError, check_number, check_whole, counted, quote
@@ -152,13 +152,18 @@ def _refusal(
 ) -> Refusal:
     best_ratio, best_rule = candidates.best_ratio(second, ratio, level) or (None, None)
     reach = pooled.reach()
-    growth = pooled.growth_needed(ratio, level) if reach > ratio else None
+    # Rules fitted to many small cells seem to reach any ratio, but only on their own people.
+    held_out = candidates.reach(second)
+    noise = bool(counts.using) and held_out < ratio < reach and says_nothing(counts)
+    growth = pooled.growth_needed(ratio, level) if reach > ratio and not noise else None
     needed = None
     if growth is not None:
         more = counts.size * (growth - 1)
         unit = 10 ** max(math.floor(math.log10(more)) - 1, 0)  # two digits are all that it has
         needed = math.ceil(more / unit) * unit
-    return Refusal(best_ratio=best_ratio, best_rule=best_rule, people_needed=needed, reach=reach)
+    return Refusal(
+        best_ratio=best_ratio, best_rule=best_rule, people_needed=needed, reach=reach, noise=noise
+    )
 
 
 def _check_folds(counts: DecisionCounts, criterion: Criterion) -> None:

@@ -33,9 +33,10 @@ class NotCertifiedError(InputError):
 class Refusal:
     best_ratio: float | None  # that these counts do certify
     best_rule: int | None
-    people_needed: int | None  # more of them; None if the columns fall short at any size
+    people_needed: int | None  # more of them; None if the columns fall short, or may be noise
     reach: float  # the highest ratio that the columns are expected to give
     best: Outcome | None = None
+    noise: bool = False  # whether that reach may be nothing but the columns' noise
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +78,7 @@ class RuleResult(Reportable):
 
     @property
     def people_needed(self) -> int | None:
-        """After a refusal, about how many more people would do; None if no number would."""
+        """After a refusal, about how many more people would do; None if no number is known to."""
         return self.refusal.people_needed if self.refusal else None
 
     @property
