@@ -115,3 +115,36 @@ def test_the_table_holds_what_was_asked_for(people):
     pooled = dict(table.drop_nulls("pooled_ratio").select("group", "pooled_ratio").iter_rows())
     assert pooled == {group: pair[1].value for group, pair in found.strata.ratios.items()}
     assert "mean is given the decisions" in found.own_metrics.sections()[0].text[2]
+
+
+@pytest.mark.parametrize(
+    "form", ["%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%m/%d/%y", "%d.%m.%Y", "%Y-%m-%d %H:%M"]
+)
+def test_a_date_is_the_same_proxy_however_it_is_written(form):
+    days = [dt.datetime(1990, 1, 1) + dt.timedelta(9 * day) for day in range(400)]
+    table = {"g": ["a"] * 200 + ["b"] * 200, "born": [day.strftime(form) for day in days]}
+    [found] = audit_proxies(table, group="g", together=False).columns
+    assert found.kind == "dates" and found.strength > 0.9
+
+
+@pytest.mark.parametrize("form", ["${:,.2f}", "{} €", "{}%", "-£{}"])
+def test_an_amount_with_a_unit_is_a_proxy_and_no_category(form):
+    table = {"g": ["a"] * 200 + ["b"] * 200, "pay": [form.format(900 + n) for n in range(400)]}
+    assert audit_proxies(table, group="g", together=False).strengths["pay"] > 0.9
+    with pytest.raises(InputError, match="without a unit"):
+        fairwright.table.population_stats(table, group="g", columns=["pay"])
+
+
+def test_numbers_among_a_majority_of_na_are_still_numbers():
+    pay = [str(n) if n % 3 == 0 else "NA" for n in range(1_200)]
+    table = {"g": ["a"] * 600 + ["b"] * 600, "pay": pay}
+    assert audit_proxies(table, group="g", together=False).strengths["pay"] > 0.25
+    with pytest.raises(InputError, match="found 'NA'"):
+        fairwright.table.population_stats(table, group="g", columns=["pay"])
+
+
+def test_proxies_warn_once_of_groups_that_differ_in_spelling():
+    table = {"g": ["male", "MALE", "female"] * 30, "x": list(range(90)), "d": [0, 1] * 45}
+    alone = audit_proxies(table, group="g", together=False)
+    within = fairwright.audit_file(table, group="g", decision="d", proxies=True)
+    assert [str(found.warnings).count("in spelling") for found in (alone, within)] == [1, 1]

@@ -15,8 +15,9 @@ from fairwright.auditing.strength import NOTABLE, RARE, STRONG, proxy_strength, 
 from fairwright.auditing.sums import Sums, Together, coded_text, ordered_groups
 from fairwright.auditing.words import MAX_CHARTED, few, with_limits
 from fairwright.data.cells import sum_rows
-from fairwright.data.column import Column
-from fairwright.data.groups import Groups, Key, read_groups
+from fairwright.data.column import SAMPLE_CELLS, Column
+from fairwright.data.decimals import without_units
+from fairwright.data.groups import Groups, Key, group_name, lookalike_warnings, read_groups
 from fairwright.data.outcomes import ABSENT
 from fairwright.errors import InputError, check_whole, counted, listing, quote
 from fairwright.io.source import Chunk, Source
@@ -35,8 +36,12 @@ from fairwright.summary import (
 )
 
 BINS = 20
-_DATE = r"^(\d{4}[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./]\d{4})(?:$|[T ])"
-_DATE_FORMS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y")
+_DATE = r"^((?:\d{1,4}|[A-Za-z]{3,9})[-./ ]+(?:\d\d?|[A-Za-z]{3,9})[-./, ]+\d{1,4})(?:$|[T ,])"
+# %y comes first, because %Y would take 25 for the year 25.
+_DATE_FORMS = (
+    *("%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%d-%B-%y"),
+    *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%B-%Y", "%B-%d-%Y"),
+)
 _DESIGN = Design(attributes=(), labelled=False, weighting="sampling", selection="cutoff")
 
 
@@ -246,6 +251,13 @@ def measure_proxies(
         for name, values in states["columns"].states.items()
     ]
     found.sort(key=lambda proxy: 1 if proxy.strength is None else -proxy.strength)
+    maybe_codes = [
+        f"{quote(p.column)} scores {figure(p.strength)} as a quantity, and "
+        f"{figure(p.as_codes)} if each number is a name. If it holds codes, such as postcodes, "
+        "give --categorical."
+        for p in found
+        if (p.as_codes or 0) > (p.strength or 0) + NOTABLE
+    ]
     return ProxyResult(
         attributes=groups,
         columns=tuple(found),
@@ -253,20 +265,14 @@ def measure_proxies(
         rows=int(sum(sizes.values())),
         unknown=int(sum(size for key, size in sizes.items() if None in key)),
         alpha=alpha,
-        warnings=tuple(
-            f"{quote(p.column)} scores {figure(p.strength)} as a quantity, and "
-            f"{figure(p.as_codes)} if each number is a name. If it holds codes, such as postcodes, "
-            "give --categorical."
-            for p in found
-            if (p.as_codes or 0) > (p.strength or 0) + NOTABLE
-        ),
+        warnings=(*lookalike_warnings(map(group_name, keys)), *maybe_codes),
         settings={"weight": weight, "seed": seed, "sample": SAMPLE if together else None},
         inputs=source.origins,
     )
 
 
 def _days(column: Column, form: str) -> np.ndarray:
-    dates = column.text().str.extract(_DATE).str.replace_all("[./]", "-")
+    dates = column.text().str.extract(_DATE).str.replace_all("[-./, ]+", "-")
     return dates.str.to_date(form, strict=False).to_physical().cast(pl.Float64).to_numpy()
 
 
@@ -274,7 +280,12 @@ def _quantities(column: Column, kind: str) -> np.ndarray | None:
     """Numbers, or dates as numbers of days. Any other cell is NaN."""
     if kind == "text":
         return None
-    return column.read_numbers()[0] if kind == "numbers" else _days(column, kind)
+    if kind != "numbers":
+        return _days(column, kind)
+    values, empty = column.read_numbers()
+    if column.cells.dtype == pl.String and np.isnan(values[~empty]).any():
+        return replace(column, cells=without_units(column.text())).read_numbers()[0]
+    return values
 
 
 def _kind(column: Column) -> str:
@@ -284,7 +295,10 @@ def _kind(column: Column) -> str:
     if text.str.contains(_DATE).sum() <= text.count() / 2:
         return "text"
     # As names, dates of birth or of hiring would all be rare, and score 0.
-    return min(_DATE_FORMS, key=lambda form: np.isnan(_days(column, form)).sum())
+    first = replace(column, cells=text.drop_nulls().head(SAMPLE_CELLS))
+    unread = {form: np.isnan(_days(first, form)).mean() for form in _DATE_FORMS}
+    best = min(unread, key=unread.__getitem__)
+    return best if unread[best] < 0.5 else "text"
 
 
 def _kinds(source: Source, columns: Sequence[str], categorical: Sequence[str]) -> dict[str, str]:

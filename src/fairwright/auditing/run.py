@@ -64,7 +64,9 @@ def _with_proxies(result: AuditResult, job: Job, source: Source, **options: Any)
         alpha=result.criteria.alpha,
         **options,
     )
-    return replace(result, proxies=found, warnings=(*result.warnings, *found.warnings))
+    return replace(
+        result, proxies=found, warnings=tuple(dict.fromkeys([*result.warnings, *found.warnings]))
+    )
 
 
 def _others(source: Source, taken: Sequence[str | None]) -> list[str]:

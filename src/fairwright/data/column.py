@@ -5,16 +5,21 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from fairwright.data.decimals import Decimals, proven_marks, read_as
+from fairwright.data.decimals import WITH_UNIT, Decimals, proven_marks, read_as, without_units
 from fairwright.data.text import as_text, by_digits, spelled
 from fairwright.errors import InputError, quote
 from fairwright.summary import plain_number
 
 SAMPLE_CELLS = 100_000  # how many decide whether a column is numeric
+_FEW_AMOUNTS = 20  # up to so many, a category for each loses nothing
 
 Starts = tuple[
     tuple[int, str], ...
 ]  # for some files of a table: the rows before each, and its name
+
+
+def _count_numbers(text: pl.Series) -> int:
+    return read_as(text, ".").fill_null(read_as(text, ",")).count()
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Column:
     def error(self, index: int, expected: str, fix: str) -> InputError:
         cell = spelled(self.cells.slice(int(index), 1))[0]
         found = quote(cell) if cell and cell.strip() else "an empty cell"
+        if cell and "number" in expected and WITH_UNIT.fullmatch(cell.strip()):
+            fix = f"Save the column as plain numbers, without a unit. {fix}"
         return InputError(f"{self.where(index)}: expected {expected}, found {found}. {fix}")
 
     def require(self, good: np.ndarray, expected: str, fix: str) -> None:
@@ -53,12 +60,19 @@ class Column:
         return as_text(self.cells)
 
     def is_numeric(self) -> bool:
-        """Whether most cells are quantities. Codes such as 007 are not."""
+        """Whether most cells are quantities, or most of many values. Codes such as 007 are not.
+
+        Amounts with a unit, or among many an `NA`, count: each would be a category of one row.
+        """
         if self.cells.dtype not in (pl.String, pl.Object):
             return self.cells.dtype.is_numeric()
         text = as_text(self.cells.drop_nulls().head(SAMPLE_CELLS)).drop_nulls()
-        numbers = read_as(text, ".").fill_null(read_as(text, ","))
-        return 2 * numbers.count() > len(text) and not text.str.contains("^0[0-9]+$").any()
+        if text.str.contains("^0[0-9]+$").any():
+            return False
+        if 2 * _count_numbers(text) > len(text):
+            return True
+        values = text.unique()
+        return _count_numbers(without_units(values)) > max(len(values) / 2, _FEW_AMOUNTS)
 
     def numbers(self, expected: str, fix: str, *, allow_empty: bool = False) -> np.ndarray:
         """Finite numbers, with NaN for empty cells if those are allowed."""

@@ -7,6 +7,15 @@ import polars as pl
 
 _SPACERS = "[ '’\u00a0\u2009\u202f]"
 OTHER_MARK = {".": ",", ",": "."}
+_CURRENCY = "[$€£¥₹]"
+WITH_UNIT = re.compile(
+    rf"[-+]?{_CURRENCY}\s?[-0-9][0-9.,\s]*|[-+]?[0-9][0-9.,\s]*(?:%|{_CURRENCY})"
+)
+
+
+def without_units(text: pl.Series) -> pl.Series:
+    """$1,200 and 47 % as 1,200 and 47, which is how a spreadsheet had them before it saved CSV."""
+    return text.str.replace(rf"^([-+]?){_CURRENCY}\s*|\s*(?:%|{_CURRENCY})$", "$1")
 
 
 def _shape(mark: str) -> str:

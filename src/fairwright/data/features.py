@@ -1,6 +1,5 @@
 """Nodes' features: the columns as they came, and their encoding as a matrix of numbers."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from fairwright.data.column import Column
+from fairwright.data.decimals import WITH_UNIT
 from fairwright.data.outcomes import means_missing
 from fairwright.data.text import factorize, fold, lookalikes, without_point
 from fairwright.errors import InputError, counted, listing, quote
@@ -20,7 +20,6 @@ LARGEST = 1e100
 _EXPECTED = "a finite number"
 _FIX = "Correct the cell, or leave it empty if the value is missing."
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[ T]00:00(:00(\.0+)?)?$"
-_WITH_UNIT = re.compile(r"[-+]?[$€£¥]\s?[-0-9][0-9.,\s]*|[-+]?[0-9][0-9.,\s]*[%$€£¥]")
 _NOT_FINITE = r"(?i)^[-+]?(nan|inf|infinity)$"
 
 
@@ -267,9 +266,9 @@ def _field(features: Features, name: str, notes: list[str]) -> Field | None:
         return None
     codes, names = features.categories(name)
     if name not in features.categorical and 2 * sum(
-        bool(_WITH_UNIT.fullmatch(n)) for n in names
+        bool(WITH_UNIT.fullmatch(n)) for n in names
     ) > len(names):
-        first = next(number for number, text in enumerate(names) if _WITH_UNIT.fullmatch(text))
+        first = next(number for number, text in enumerate(names) if WITH_UNIT.fullmatch(text))
         fix = "Save the column as plain numbers, or name it in --categorical."
         features.column(name).require(codes != first, "a number without a unit", fix)
     counts = np.bincount(codes[codes >= 0], minlength=len(names))
