@@ -169,6 +169,16 @@ def test_a_chosen_target_from_rows_or_from_a_table(people, stats):
         assert found[1] == approx(expected[1], abs=1e-5)
 
 
+def test_a_target_of_shares_is_never_taken_for_rows(people, tmp_path):
+    people = people.with_columns(decade=pl.col("age") // 10)
+    stats = population_stats(people, group="group", columns=["decade"])
+    shares, path = people["decade"].value_counts(sort=True), tmp_path / "target.csv"
+    shares.with_columns(pl.lit(None).alias("")).write_csv(path)
+    assert repair(people, stats, target=path).repaired.equals(repair(people, stats).repaired)
+    with pytest.raises(InputError, match=r"'count', like a table .* 'remarks', like rows"):
+        repair(people, stats, target=shares.with_columns(remarks=pl.lit("checked")))
+
+
 def test_groups_that_are_already_close_are_left_alone(people, stats):
     result = repair(people, stats, max_tv=0.5)
     assert result.repaired.equals(people)

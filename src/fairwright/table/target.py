@@ -43,7 +43,14 @@ class Target:
 def read_target(table: Any, grid: Grid, data: Source) -> Target:
     """From rows; or from a table of the repaired columns' bins, with `count` or `share`."""
     source = open_table(table, grid.names)
-    others = {fold(name) for name in source.columns} - set(map(fold, grid.names))
+    others = {fold(name) for name in source.named_columns} - set(map(fold, grid.names))
+    amounts = [name for name in AMOUNTS if name in others and not data.lookup(name)]
+    if amounts and (stray := sorted(others - set(RESERVED))):
+        raise InputError(
+            f"The target {source.name} has {quote(amounts[0])}, like a table of bins, and "
+            f"{listing(stray)}, like rows of people. For a table, keep only {listing(grid.names)} "
+            f"beside it; for rows, remove {quote(amounts[0])}."
+        )
     placed = None
     if others & set(AMOUNTS) and others <= set(RESERVED):
         source = open_table(table, grid.names, allow_totals=True)
