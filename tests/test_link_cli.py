@@ -320,3 +320,8 @@ def test_each_form_of_the_repair_has_its_flag(cli, flags, settings):
     )
     assert pl.read_csv("out.csv").equals(expected)
     assert "barycentre" in settings or not expected.equals(plain)  # for equal groups they coincide
+
+
+def test_the_audit_says_what_it_assumed_about_the_features():
+    nodes = NODES.with_columns(age=pl.Series([None, *range(119)]))
+    assert "Missing values of 'age'" in str(audit_links(nodes, EDGES, group="group").warnings)

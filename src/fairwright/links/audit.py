@@ -101,7 +101,7 @@ def audit_links(
     if split_output is not None:
         inputs = [nodes, edges, scores, recommendations, embeddings]
         _write_split(Path(split_output), Split.draw(network, first), inputs)
-    features, aggregated = _aggregated(network)
+    encoding = Encoding.fit(graph.features, graph.size)
     doubts = [*say.signal_warning("the predictor", found, None), *say.saturation_warning(found)]
     return LinkAudit(
         subject=subject,
@@ -111,15 +111,15 @@ def audit_links(
         mixing=mixing(network.adjacency, network.groups, len(network.names)),
         chance=cross_chance(network.groups),
         embedding_bound=bound,
-        aggregation_bound=aggregated,
-        features=features,
+        aggregation_bound=_aggregated(network, encoding),
+        features=tuple(encoding.columns),
         counts=graph.counts(),
         settings={
             "group": graph.groups.name,
             "seeds": list(used) or None,
             "top": top if given else top or TOP,
         },
-        warnings=(*network.notes, *own.notes, *doubts),
+        warnings=(*network.notes, *encoding.notes, *own.notes, *doubts),
         inputs=(*graph.origins, *own.origins),
     )
 
@@ -131,14 +131,13 @@ def _judge_embeddings(network: Network, seed: int, dot: bool, top: int) -> tuple
     return scorer, judge(scorer, split, top)
 
 
-def _aggregated(network: Network) -> tuple[tuple[str, ...], AggregationBound]:
+def _aggregated(network: Network, encoding: Encoding) -> AggregationBound:
     """The bound for the standardised features or, without any, for the groups' indicators."""
     graph, count = network.graph, len(network.names)
-    encoding = Encoding.fit(graph.features, graph.size)
     x = network.groups[:, None] == ([1] if count == 2 else np.arange(count))
     if encoding.fields:
         x = encoding.standardised(graph.features, graph.size)[network.order]
-    return tuple(encoding.columns), aggregation_bound(network.adjacency, x, network.groups)
+    return aggregation_bound(network.adjacency, x, network.groups)
 
 
 def _write_split(folder: Path, split: Split, inputs: list[Any]) -> None:
