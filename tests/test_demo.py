@@ -69,3 +69,9 @@ def test_without_extras_only_the_model_of_nodes_is_left_out(tmp_path):
     ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     shown = ["TextComparison False", "GraphAudit True", "LinkRepair False"]
     assert ran.stdout.splitlines() == shown, ran.stderr
+
+
+def test_a_hugging_face_model_names_the_one_extra_that_brings_all(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "fairwright.text.huggingface", raising=False)
+    assert "fairwright[transformers]" in cli("text", "audit", "--model", ".").err

@@ -14,17 +14,21 @@ _EXTRAS = {  # a package that may be missing → who needs it, and the extra tha
     "dask": ("A cluster needs Dask", "cluster"),
     "distributed": ("A cluster needs Dask's `distributed`", "cluster"),
 }
+_MAIN_NEED = {"text.huggingface": "transformers"}  # its extra brings torch too
 
 
 @contextmanager
-def extras() -> Iterator[None]:
-    """Turn the failed import of an optional package into advice on installing it."""
+def extras(main: str | None = None) -> Iterator[None]:
+    """Turn the failed import of an optional package into advice on installing it.
+
+    `main` is a package whose extra brings all that is needed.
+    """
     try:
         yield
     except ImportError as error:
         if (missing := (error.name or "").partition(".")[0]) not in _EXTRAS:
             raise
-        need, extra = _EXTRAS[missing]
+        need, extra = _EXTRAS[missing][0], _EXTRAS[main or missing][1]
         raise MissingExtraError(
             f"{need}, which is not installed. Install the extra: "
             f"pip install 'fairwright[{extra}]', or in a clone, pip install '.[{extra}]'."
@@ -33,7 +37,7 @@ def extras() -> Iterator[None]:
 
 def load(module: str, name: str) -> Any:
     """A name from one of our modules, which may need an extra."""
-    with extras():
+    with extras(_MAIN_NEED.get(module)):
         return getattr(import_module(f"fairwright.{module}"), name)
 
 
