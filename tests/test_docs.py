@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+import surface
 from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,3 +35,43 @@ def test_the_readmes_commands_and_then_the_docs_python(cli, real_data, monkeypat
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    text = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
+    headings = re.findall(r"^#+ (.+)", text, flags=re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_anchors_are_headings(page):
+    links = re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", page.read_text(encoding="utf-8"))
+    targets = [(page.parent / (name or page.name), anchor) for name, anchor in links]
+    assert [(to.name, at) for to, at in targets if to.exists() and at not in anchors(to)] == []
+
+
+def unknown_words(line):
+    """The command, or else the flags, that the program lacks."""
+    known, words = dict(surface.commands()), shlex.split(line, comments=True)
+    name = words.pop(0)
+    while words and hasattr(known[name], "commands") and not words[0].startswith("-"):
+        if (name := f"{name} {words.pop(0)}") not in known:
+            return [name]
+    options = surface.options(known[name])
+    flags = {"--help", *(flag for item in options for flag in (*item.opts, *item.secondary_opts))}
+    given = re.findall(r"^[(\[]?(--?[a-z][\w-]*)", "\n".join(words), flags=re.M)
+    return [flag for flag in given if flag not in flags]
+
+
+def test_a_wrong_command_or_flag_would_be_seen():
+    assert unknown_words("fairwright table mend a.csv") == ["fairwright table mend"]
+    line = "fairwright audit a.csv --cutoff -1 --grope=sex [--json] [--jason] -x  # --note"
+    assert unknown_words(line) == ["--grope", "--jason", "-x"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_name_real_commands_and_flags(page):
+    text = "".join(blocks(page, "console")).replace("\\\n", " ")
+    lines = re.findall(r"^(?:\$ )?(fairwright .*)", text, flags=re.M)
+    assert {line: words for line in lines if (words := unknown_words(line))} == {}
