@@ -142,3 +142,9 @@ def test_a_column_of_noise_gets_no_promise_that_more_people_would_do():
     result = fitted(rows)
     assert (result.issued, result.people_needed) == (False, None)
     assert "no more about the group than chance" in " ".join(result.summary().finding)
+
+
+def test_monitoring_joins_scores_from_a_models_own_file(sample):
+    rule, scores = fitted(sample).rule, sample.select("id", "score").reverse()
+    [joined] = fairwright.monitor(rule, sample.drop("score"), scores=scores).batches
+    assert joined == fairwright.monitor(rule, sample).batches[0]

@@ -14,9 +14,11 @@ from fairwright.auditing.sums import Coded, Sums
 from fairwright.auditing.words import MAX_CURVES, chance, few
 from fairwright.data.bins import UNSEEN
 from fairwright.decisions.rule import DecisionRule
+from fairwright.decisions.scores import Scores
 from fairwright.errors import InputError, check_number, check_whole
 from fairwright.io import ReadOptions, open_table
 from fairwright.io.files import origin_of
+from fairwright.io.rewrite import RowIds
 from fairwright.io.source import Chunk
 from fairwright.io.streaming import fold_chunks
 from fairwright.summary import (
@@ -248,6 +250,7 @@ class _Counter:
     names: tuple[str, ...]  # as they are in this table
     period: str | None
     calendar: Calendar
+    joined: tuple[Scores, RowIds] | None = None  # then `names` lacks the score
 
     def __call__(self, chunk: Chunk) -> Sums:
         model, columns, size = self.fit.model, chunk.columns(self.names), len(self.fit.counts)
@@ -256,9 +259,13 @@ class _Counter:
             cells, placed = located.source % size, located.placed
             outside = located.source < 0
         else:
-            cells = model.locate(columns)
+            if self.joined:
+                scores, ids = self.joined
+                cells = model.layout.locate(scores.read(chunk, ids.keys(chunk)), columns)
+            else:
+                cells, columns = model.locate(columns), columns[1:]
             outside = cells >= size - model.layout.shape[1]
-            placed = model.layout.grid.place(columns[1:])[0] if model.using else []
+            placed = model.layout.grid.place(columns)[0] if model.using else []
         outside = np.any([outside, *(part.outside for part in placed)], axis=0)
         batch: Coded = 0 * cells, [None]
         if self.period is not None:
@@ -279,6 +286,8 @@ def monitor(
     every: str | None = None,
     date_order: str | None = None,
     score: str | None = None,
+    scores: Any = None,
+    id: str | None = None,
     tolerance: float = NEGLIGIBLE,
     seed: int = 0,
     options: ReadOptions | None = None,
@@ -292,6 +301,7 @@ def monitor(
         period: A column of dates or other periods, which then make the batches. `every` and
             `date_order` are `audit`'s.
         score: The column of scores, if it has another name than when the rule was fitted.
+        scores: A table of ids and scores, such as `graph predict` writes, to join by `id`.
         tolerance: The largest distance to let pass, even if it is beyond chance.
     """
     calendar, on_disk = Calendar(every, date_order), isinstance(saved, str | PathLike)
@@ -299,22 +309,31 @@ def monitor(
     tolerance, seed = check_number("--tolerance", tolerance, 0, 1), check_whole("The seed", seed)
     fit = _Fit.of(load(saved) if on_disk else saved)
     kind = "repair" if fit.chances is None else "rule"
-    if score is not None and kind == "repair":
-        raise InputError("--score is for decision rules, and this is a table repair. Leave it out.")
+    for flag, value in (("--score", score), ("--scores", scores)):
+        if value is not None and kind == "repair":
+            raise InputError(
+                f"{flag} is for decision rules, and this is a table repair. Leave it out."
+            )
     wanted = fit.names if score is None else (score, *fit.names[1:])
     given: Sequence[Any] = tables if isinstance(tables, list | tuple) else [tables]
     if not given:
         raise InputError("Give at least one table of new rows.")
     batches: dict[str, np.ndarray] = {}
     remarks, sources = [], []
+    scored: tuple[Origin, ...] = ()
     for number, table in enumerate(given, 1):
         sources.append(source := open_table(table, [*wanted, period], options, scheduler=scheduler))
         if source.path and source.name in [earlier.name for earlier in sources[:-1]]:
             raise InputError(f"{source.name} is given twice. Give each file once.")
-        names = tuple(source.find(name, f", which the {kind} reads") for name in wanted)
+        joined, needed, read = None, [], wanted
+        if scores is not None:
+            ids = RowIds.of(source, id)
+            joined = Scores.of(source, wanted[0], ids, scores, options), ids
+            needed, read, scored = ids.needed, wanted[1:], joined[0].origins
+        names = tuple(source.find(name, f", which the {kind} reads") for name in read)
         column = None if period is None else source.find(period)
-        counter = _Counter(fit, names, column, calendar)
-        sums = fold_chunks(source, [*names, *filter(None, [column])], counter, Sums.merge)
+        counter = _Counter(fit, names, column, calendar, joined)
+        sums = fold_chunks(source, [*needed, *names, *filter(None, [column])], counter, Sums.merge)
         name_of = {None: source.name if source.path else f"table {number}"}
         if column is not None:
             periods = read_periods(source, column, calendar, sums.distinct(0))
@@ -336,5 +355,9 @@ def monitor(
         remarks=tuple(dict.fromkeys(remarks)),
         warnings=tuple(note for source in sources for note in source.notes),
         settings={"columns": list(wanted), "period": period, "every": every, "seed": seed},
-        inputs=(*(o for s in sources for o in s.origins), *([origin_of(saved)] if on_disk else [])),
+        inputs=(
+            *(o for s in sources for o in s.origins),
+            *scored,
+            *([origin_of(saved)] if on_disk else []),
+        ),
     )
