@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 import fairwright
 from fairwright import InputError, audit, audit_ll144, audit_models, audit_proxies
 from fairwright.auditing import guess
+from fairwright.table import population_stats
 
 LL144 = ["audit-ll144", "a.csv", "--sex", "s", "--race", "r", "--decision", "d", "--json"]
 
@@ -127,20 +128,28 @@ def test_a_date_is_the_same_proxy_however_it_is_written(form):
     assert found.kind == "dates" and found.strength > 0.9
 
 
+def assert_warned_of_amounts(table):
+    for categorical, warned in (([], True), (["pay"], False)):
+        stats = population_stats(table, group="g", columns=["pay"], categorical=categorical)
+        assert ("'pay' holds amounts" in str(stats.summary().warnings)) == warned
+
+
 @pytest.mark.parametrize("form", ["${:,.2f}", "{} €", "{}%", "-£{}"])
-def test_an_amount_with_a_unit_is_a_proxy_and_no_category(form):
+def test_an_amount_with_a_unit_is_a_proxy(form):
     table = {"g": ["a"] * 200 + ["b"] * 200, "pay": [form.format(900 + n) for n in range(400)]}
     assert audit_proxies(table, group="g", together=False).strengths["pay"] > 0.9
-    with pytest.raises(InputError, match="without a unit"):
-        fairwright.table.population_stats(table, group="g", columns=["pay"])
+    assert_warned_of_amounts(table)
 
 
 def test_numbers_among_a_majority_of_na_are_still_numbers():
     pay = [str(n) if n % 3 == 0 else "NA" for n in range(1_200)]
     table = {"g": ["a"] * 600 + ["b"] * 600, "pay": pay}
     assert audit_proxies(table, group="g", together=False).strengths["pay"] > 0.25
-    with pytest.raises(InputError, match="found 'NA'"):
-        fairwright.table.population_stats(table, group="g", columns=["pay"])
+    assert_warned_of_amounts(table)
+    size = len(pay)
+    table |= {"age": np.arange(size) // 40, "y": np.arange(size) % 2}
+    compared = fairwright.compare_table(table, group="g", label="y", columns=["age"], splits=1)
+    assert "'pay' holds amounts" in str(compared.summary().warnings)
 
 
 def test_proxies_warn_once_of_groups_that_differ_in_spelling():

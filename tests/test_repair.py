@@ -177,6 +177,8 @@ def test_a_target_of_shares_is_never_taken_for_rows(people, tmp_path):
     assert repair(people, stats, target=path).repaired.equals(repair(people, stats).repaired)
     with pytest.raises(InputError, match=r"'count', like a table .* 'remarks', like rows"):
         repair(people, stats, target=shares.with_columns(remarks=pl.lit("checked")))
+    rows = repair(people, stats, target=people.with_columns(count=1))
+    assert "It was read as rows" in str(rows.summary().warnings)
 
 
 def test_groups_that_are_already_close_are_left_alone(people, stats):

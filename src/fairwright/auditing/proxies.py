@@ -289,7 +289,7 @@ def _quantities(column: Column, kind: str) -> np.ndarray | None:
 
 
 def _kind(column: Column) -> str:
-    if column.is_numeric():
+    if column.has_amounts():
         return "numbers"
     text = column.text()
     if text.str.contains(_DATE).sum() <= text.count() / 2:

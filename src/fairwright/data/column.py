@@ -59,20 +59,31 @@ class Column:
     def text(self) -> pl.Series:
         return as_text(self.cells)
 
-    def is_numeric(self) -> bool:
-        """Whether most cells are quantities, or most of many values. Codes such as 007 are not.
+    def _first_texts(self) -> pl.Series:
+        """The cells that decide what a column holds; none if it has codes such as 007."""
+        text = as_text(self.cells.drop_nulls().head(SAMPLE_CELLS)).drop_nulls()
+        return text.clear() if text.str.contains("^0[0-9]+$").any() else text
 
-        Amounts with a unit, or among many an `NA`, count: each would be a category of one row.
-        """
+    def is_numeric(self) -> bool:
+        """Whether most cells are quantities."""
         if self.cells.dtype not in (pl.String, pl.Object):
             return self.cells.dtype.is_numeric()
-        text = as_text(self.cells.drop_nulls().head(SAMPLE_CELLS)).drop_nulls()
-        if text.str.contains("^0[0-9]+$").any():
-            return False
-        if 2 * _count_numbers(text) > len(text):
-            return True
-        values = text.unique()
-        return _count_numbers(without_units(values)) > max(len(values) / 2, _FEW_AMOUNTS)
+        return 2 * _count_numbers(text := self._first_texts()) > len(text)
+
+    def has_amounts(self) -> bool:
+        """Whether it is numeric, or would be without its units or its many an `NA`."""
+        return self.is_numeric() or bool(self.amounts_note())
+
+    def amounts_note(self) -> list[str]:
+        """For a column that is read as categories: a warning if it seems to hold amounts."""
+        values = self._first_texts().unique()
+        if _count_numbers(without_units(values)) <= max(len(values) / 2, _FEW_AMOUNTS):
+            return []
+        return [
+            f"{self.place} holds amounts with a unit or among words such as NA, so each amount is "
+            "taken as a category of its own. Save it as plain numbers and empty cells, or name it "
+            "in --categorical."
+        ]
 
     def numbers(self, expected: str, fix: str, *, allow_empty: bool = False) -> np.ndarray:
         """Finite numbers, with NaN for empty cells if those are allowed."""

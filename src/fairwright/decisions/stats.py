@@ -171,7 +171,7 @@ def _bins(
             yield column.name, Intervals.from_cuts(cuts)
         elif column.name in codes or len(factorize(cells)[1]) <= MAX_UNBINNED:
             continue
-        elif column.is_numeric():
+        elif column.has_amounts():
             numbers = column.read_numbers()[0]
             numbers = numbers[np.isfinite(numbers)]
             if len(np.unique(numbers)) > MAX_UNBINNED:

@@ -102,6 +102,8 @@ class Binning:
             if not profile.is_numeric:
                 check_cells(len(profile.texts), [name], exact=len(profile.texts) <= MAX_NAMES)
                 found[name] = Categories.of(profile.names)
+                if name not in self.categorical:
+                    notes += Column(name, pl.Series(profile.names, dtype=pl.String)).amounts_note()
             elif name in self.bins:
                 check_cells(len(profile.histogram.lows), [name], exact=not profile.histogram.shift)
                 found[name] = Intervals.from_histogram(profile.histogram, None)

@@ -108,7 +108,7 @@ def fit_repair(
     return replace(
         fit,
         curve=repairer.curve() if curve else (),
-        warnings=(*fit.warnings, *(goal.source.notes if goal else ())),
+        warnings=(*fit.warnings, *((*goal.source.notes, *goal.doubts) if goal else ())),
         origins=(*population.origins, *(goal.source.origins if goal else ())),
     )
 

@@ -21,6 +21,7 @@ class Target:
     mass: np.ndarray
     placed: Sequence[Placed] | None  # its rows, if it came as rows
     source: Source
+    doubts: tuple[str, ...] = ()
 
     def within_patterns(
         self, sources: np.ndarray, shares: np.ndarray
@@ -44,13 +45,6 @@ def read_target(table: Any, grid: Grid, data: Source) -> Target:
     """From rows; or from a table of the repaired columns' bins, with `count` or `share`."""
     source = open_table(table, grid.names)
     others = {fold(name) for name in source.named_columns} - set(map(fold, grid.names))
-    amounts = [name for name in AMOUNTS if name in others and not data.lookup(name)]
-    if amounts and (stray := sorted(others - set(RESERVED))):
-        raise InputError(
-            f"The target {source.name} has {quote(amounts[0])}, like a table of bins, and "
-            f"{listing(stray)}, like rows of people. For a table, keep only {listing(grid.names)} "
-            f"beside it; for rows, remove {quote(amounts[0])}."
-        )
     placed = None
     if others & set(AMOUNTS) and others <= set(RESERVED):
         source = open_table(table, grid.names, allow_totals=True)
@@ -72,7 +66,18 @@ def read_target(table: Any, grid: Grid, data: Source) -> Target:
             whole[name].require(part.codes != UNSEEN, expected, "Remove the row from the target.")
         mass = np.ones(whole.frame.height)
     cells, index = unique_cells(codes)
-    return Target(cells, np.bincount(index, mass), placed, source)
+    doubts = []
+    amounts = [name for name in AMOUNTS if name in others and not data.lookup(name)]
+    if placed is not None and amounts:
+        doubts.append(
+            f"The target {source.name} has {quote(amounts[0])}, like a table of bins, and "
+            f"{listing(sorted(others - set(RESERVED)))}, like rows of people. For a table, keep "
+            f"only {listing(grid.names)} beside it; for rows, remove {quote(amounts[0])}."
+        )
+        if len(cells) == len(codes):  # as rows, this would be a uniform target
+            raise InputError(doubts[0])
+        doubts[0] += " It was read as rows."
+    return Target(cells, np.bincount(index, mass), placed, source, tuple(doubts))
 
 
 def _recode(theirs: Bins, ours: Bins, place: str) -> np.ndarray:

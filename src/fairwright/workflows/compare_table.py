@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fairwright.data.column import Column
 from fairwright.data.groups import read_groups
 from fairwright.data.outcomes import ABSENT, Outcomes, favourable_values, outcome_warnings
 from fairwright.data.population import Population
@@ -159,6 +160,8 @@ def compare_table(
 
     warnings = [*source.notes, *outcome_warnings(outcomes.named, [outcomes]), *fits[0].warnings]
     warnings += notes.values()
+    for name in sorted(set(features) - {*numeric, *binning.categorical}):
+        warnings += Column(name, whole.frame[name]).amounts_note() if model is None else []
     if unlabelled := len(labels) - len(usable):
         warnings.append(
             f"Left out of the comparison: {counted(unlabelled, 'row')} without a label."
