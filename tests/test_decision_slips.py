@@ -144,7 +144,12 @@ def test_a_column_of_noise_gets_no_promise_that_more_people_would_do():
     assert "no more about the group than chance" in " ".join(result.summary().finding)
 
 
-def test_monitoring_joins_scores_from_a_models_own_file(sample):
+def test_monitoring_joins_scores_from_a_models_own_file(sample, cli):
     rule, scores = fitted(sample).rule, sample.select("id", "score").reverse()
     [joined] = fairwright.monitor(rule, sample.drop("score"), scores=scores).batches
     assert joined == fairwright.monitor(rule, sample).batches[0]
+    rule.save("rule.fw")
+    sample.drop("score").rename({"id": "key"}).write_csv("rows.csv")
+    scores.write_csv("scores.csv")
+    ran = cli("monitor", "rule.fw", "rows.csv", "--scores", "scores.csv", "--id", "key", "--json")
+    assert ran.json["batches"][0]["selected"] == pytest.approx(joined.selected)

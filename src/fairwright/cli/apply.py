@@ -21,12 +21,8 @@ def apply(
     seed: Annotated[int | None, o.option("The seed; by default, the saved one.", "N")] = None,
     split: o.Split = False,
     weight_column: o.WeightColumn = "weight",
-    score: Annotated[
-        str | None, o.option("For a rule: the scores, if their column has a new name.", "COL")
-    ] = None,
-    scores: Annotated[
-        Path | None, o.option("For a rule: a file of scores, to join by id.", "FILE")
-    ] = None,
+    score: o.RuleScore = None,
+    scores: o.RuleScores = None,
     group: o.Measure = None,
     scheduler: o.Scheduler = None,
     as_json: o.Json = False,

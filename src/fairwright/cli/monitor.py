@@ -27,7 +27,11 @@ def monitor(
     period: a.Period = None,
     every: a.Every = None,
     date_order: a.DateOrder = None,
-    score: Annotated[str | None, option("A rule's score, if it has a new name.", "COL")] = None,
+    score: o.RuleScore = None,
+    scores: o.RuleScores = None,
+    id: Annotated[
+        str | None, option("The ids by which --scores are joined.", "COL", "--id")
+    ] = None,
     tolerance: Annotated[float, option("The largest distance to let pass.", "TV")] = 0.01,
     check: Annotated[bool, option("Exit with 1 if a batch has drifted.", None, "--check")] = False,
     seed: o.Seed = 0,
@@ -50,12 +54,14 @@ def monitor(
             every=every,
             date_order=date_order,
             score=score,
+            scores=scores,
+            id=id,
             tolerance=tolerance,
             seed=seed,
             options=options,
             scheduler=scheduler,
         )
 
-    summary = a.finish(run, [saved, *files], output, as_json, report)
+    summary = a.finish(run, [saved, *files, *filter(None, [scores])], output, as_json, report)
     if check:
         raise typer.Exit(int(summary.data["drifted"]))

@@ -66,6 +66,10 @@ Measure = Annotated[
     list[str] | None,
     option("Measure the result by this column of groups. It changes no row.", "COL", "--group"),
 ]
+RuleScore = Annotated[
+    str | None, option("For a rule: the scores, if their column has a new name.", "COL")
+]
+RuleScores = Annotated[Path | None, option("For a rule: a file of scores, to join by id.", "FILE")]
 Output = Annotated[
     Path,
     option("The file to write, in its extension's format.", "FILE", "-o", "--output", panel=_OUT),
