@@ -28,8 +28,7 @@ from fairwright.workflows import population_contrast
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from decision_helpers import Population, fitted, invented
 
-RATIO, SAMPLES = 0.8, 1_000
-SPLITS, RETRAINED = 30, 6  # a reduction trains dozens of models, so it gets the first few splits
+RATIO, SAMPLES, SPLITS = 0.8, 1_000, 30
 HIDDEN = ("id", "sex", "race", "fnlwgt", "income", "split")
 FIVE = [0.4, 0.25, 0.2, 0.1, 0.05], [0, -0.1, -0.8, -0.5, -1.2]
 FOUR = [0.45, 0.3, 0.2, 0.05], [0, -0.2, -0.7, -1.1]
@@ -92,8 +91,6 @@ def decisions_of(split: np.ndarray, seed: int) -> Iterator[tuple[str, np.ndarray
         peer.fit(X[split == 1], y[split == 1], sensitive_features=sex[split == 1])
         chosen = peer.predict(X[split == 2], sensitive_features=sex[split == 2], random_state=seed)
         yield f"`ThresholdOptimizer`, {name}", chosen
-    if seed >= RETRAINED:
-        return
     aimed = {"ratio_bound": to_everyone, "ratio_bound_slack": 0}
     for name, options in (("parity", {}), ("aimed at 0.8", aimed)):
         peer = ExponentiatedGradient(boosting(), DemographicParity(**options))
