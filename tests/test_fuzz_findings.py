@@ -89,6 +89,13 @@ def test_json_lines_without_a_key_are_empty(content):
         open_table("in.jsonl").whole()
 
 
+@pytest.mark.parametrize("content", [b"id,one\nr0," + bytes(30), "id,one\n".encode("utf-32-le")])
+def test_a_run_of_zero_bytes_is_not_utf_16(content):
+    Path("in.csv").write_bytes(content)
+    with pytest.raises(InputError, match="not a text file"):
+        open_table("in.csv").whole()
+
+
 @pytest.mark.parametrize(("other", "expected"), [("0,31", 35_500), ("0.31", 35.5), ("x", 35.5)])
 def test_numbers_kept_as_text_in_a_workbook_take_their_neighbours_mark(other, expected):
     with xlsxwriter.Workbook("in.xlsx") as book:

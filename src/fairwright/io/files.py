@@ -220,7 +220,8 @@ def detect_encoding(path: Path) -> str:
             if block.startswith(mark):
                 return encoding
         even, odd = block[0:400:2], block[1:400:2]
-        if max(even.count(0), odd.count(0)) > len(even) / 2:
+        zeroed = (0, 0) in zip(even, odd, strict=False)  # no character, as in a damaged file
+        if not zeroed and max(even.count(0), odd.count(0)) > len(even) / 2:
             return "utf-16-le" if odd.count(0) > even.count(0) else "utf-16-be"
         if sum(byte < 9 for byte in block[:4096]) > len(block[:4096]) / 100 + 4:
             raise InputError(
