@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from fairwright import InputError, text
 from fairwright.text.grammar import parse_grammar
 from fairwright.text.matcher import Matcher
-from fairwright.text.normal import located, normalise
+from fairwright.text.normal import located, normal_lines, normalise
 
 TERMS = ["man", "woman", "american", "african american", "gay", "同性恋", "女同性恋"]
 AWKWARD = "aAß-–_ \n\t\u200b\u00ade\u0301\u0323ﬁＷİ각\u1100\u1161\u11a8ｶﾞ女😀\ufe0f´"
@@ -75,6 +75,16 @@ def test_offsets_lead_back_to_the_text(sentence):
     assert len(spans) == len(plain)
     assert spans == sorted(spans)
     assert not any(unicodedata.category(char) == "Cf" for char in plain)
+
+
+@given(
+    st.lists(
+        st.text(AWKWARD, max_size=8) | st.text("aB -\n\x1c\0") | st.text(max_size=8), min_size=1
+    )
+)
+def test_texts_normalise_together_as_they_do_alone(texts):
+    lines = normal_lines(texts).split("\n")
+    assert [line.strip(" ") for line in lines] == list(map(normalise, texts))
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from fairwright.progress import progress
-from fairwright.text.normal import is_word, located, normalise
+from fairwright.text.normal import is_word, located, normal_lines, normalise
 
-_BLOCK_CHARS = 1_000_000
+_BLOCK_CHARS = 100_000  # few enough for a block's arrays to stay in the cache
 
 
 class Matcher:
@@ -29,9 +29,10 @@ class Matcher:
         rows, terms, done = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], 0
         with progress("Matching terms") as show:
             for block in _blocks(texts):
-                starts, _, found = self._find("\n".join(block))  # no normalised text holds one
-                ends = np.cumsum(np.fromiter(map(len, block), np.intp, len(block)) + 1)
-                rows.append(done + np.searchsorted(ends, starts, side="right"))
+                starts, _, found = self._find(lines := normal_lines(block))
+                rows.append(
+                    done + np.searchsorted(np.flatnonzero(_codes(lines) == ord("\n")), starts)
+                )
                 terms.append(found)
                 done += len(block)
                 show(f"{done:,} of {len(texts):,} texts")
@@ -48,7 +49,7 @@ class Matcher:
         pairs = np.fromiter(chain.from_iterable(self._automaton.iter(plain)), np.intp)
         ends, phrases = pairs[::2] + 1, pairs[1::2]
         starts = ends - self._lengths[phrases]
-        codes = np.frombuffer(f" {plain} ".encode("utf-32-le", "surrogatepass"), "<u4")
+        codes = _codes(f" {plain} ")
         sides = codes[np.stack([starts, starts + 1, ends, ends + 1])]
         word = np.zeros(int(sides.max(initial=0)) + 1, bool)
         word[sides] = True
@@ -61,12 +62,16 @@ class Matcher:
         return starts[kept], ends[kept], phrases[kept]
 
 
-def _blocks(texts: Sequence[str]) -> Iterator[list[str]]:
-    """The normalised texts, about a million characters at a time."""
+def _codes(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def _blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    """The texts, a block of characters at a time."""
     block = np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)) + 1) // _BLOCK_CHARS
     cuts = [0, *(np.flatnonzero(np.diff(block)) + 1).tolist(), len(texts)]
     for number in range(len(cuts) - 1):
-        yield list(map(normalise, texts[cuts[number] : cuts[number + 1]]))
+        yield texts[cuts[number] : cuts[number + 1]]
 
 
 def _apart(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
+
 _HAN = re.compile("[\u3400-\u9fff]")
 _UNSPACED = (  # scripts written without spaces, by how their characters' names begin
     *("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "BOPOMOFO", "YI "),
@@ -24,7 +26,8 @@ class _Separators(dict[int, int | None]):
 
 
 _SEPARATORS = _Separators()
-_ASCII = bytes(32 if chr(c).isspace() or chr(c) == "-" else c for c in range(256)).lower()
+_ASCII = bytes(32 if chr(c).isspace() or chr(c) == "-" else c for c in range(128)).lower()
+_UTF8 = _ASCII + bytes(range(128, 255)) + b"\n"  # no UTF-8 holds the last byte, so it parts texts
 
 
 def _folded(text: str) -> str:
@@ -33,10 +36,19 @@ def _folded(text: str) -> str:
 
 def normalise(text: str) -> str:
     """Without letter case, width or format characters, and with one space between words."""
-    if text.isascii():
-        plain = text.encode().translate(_ASCII).strip().decode()
-        return " ".join(plain.split()) if "  " in plain else plain
     return " ".join(_folded(text).translate(_SEPARATORS).split())
+
+
+def normal_lines(texts: Sequence[str]) -> str:
+    """Each text normalised, on a line of its own that may begin or end with a space."""
+    parts = [
+        text.encode() if text.isascii() else normalise(text).encode(errors="surrogatepass")
+        for text in texts
+    ]
+    codes = np.frombuffer(b"\xff".join(parts).translate(_UTF8), np.uint8)
+    spaces = codes == ord(" ")
+    spaces[1:] &= spaces[:-1].copy()
+    return codes[~spaces].tobytes().decode(errors="surrogatepass")
 
 
 def located(text: str) -> tuple[str, list[tuple[int, int]]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -21,6 +22,7 @@ ESTIMATORS = ("logistic", "forest", "table", "rake")
 ENCODINGS = ("presence", "counts", "tfidf")
 _NEWTON_UNKNOWNS = 1_500  # past this many, its Hessian costs more than it saves
 _DENSE_CELLS = 50_000_000
+_FEW_CELLS = 100_000  # up to here, sparse products cost more than they save
 _LENGTH_BINS = 16
 
 # From the numbers of the rows to learn from and to predict for, to one chance per row and class.
@@ -108,14 +110,17 @@ def logistic(table: Tabulated) -> Learn:
     """
     matrix = table.columns_in_use
     small = matrix.shape[1] * (1 if table.classes == 2 else table.classes) <= _NEWTON_UNKNOWNS
+    if matrix.shape[0] * matrix.shape[1] <= _FEW_CELLS:
+        matrix = matrix.toarray()
     solver, tolerance = "newton-cholesky" if small else "newton-cg", 1e-3 / len(table.y)
     model = LogisticRegression(C=10, solver=solver, tol=tolerance, max_iter=200, warm_start=True)
 
     def learn(fit: np.ndarray, rows: np.ndarray) -> np.ndarray:
         counts = table.counts(fit)
         pattern, label = np.nonzero(counts)
-        model.fit(matrix[pattern], label, sample_weight=counts[pattern, label])
-        return model.predict_proba(matrix)[table.index[rows]]
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            model.fit(matrix[pattern], label, sample_weight=counts[pattern, label])
+            return model.predict_proba(matrix)[table.index[rows]]
 
     return learn
 
