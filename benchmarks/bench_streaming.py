@@ -5,7 +5,7 @@ the file's checksum; Polars only counts the rows by group and decision. `apply` 
 its output to disk. Both sides are timed in turns, in one process that has already loaded them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +15,7 @@ import polars as pl
 from fairwright import table
 from fairwright.auditing import audit_file
 
-from timing import Race, Ratio, in_new_process, median_seconds
+from timing import Race, Ratio, in_new_process, in_turns
 
 BLOCK = 1_000_000
 SMALL, LARGE = 10, 100  # blocks
@@ -54,12 +54,6 @@ def selected(path: Path) -> dict[str, float]:
 def bare_count(path: Path) -> dict[str, float]:
     counts = pl.scan_csv(path).group_by("group", "decision").len().collect(engine="streaming")
     return dict(counts.filter(decision=1).select("group", "len").rows())
-
-
-def in_turns(ours: Callable[[], object], theirs: Callable[[], object]) -> list[float]:
-    """Both meet the same changes in the machine's load."""
-    times = [[median_seconds(work, 1) for work in (ours, theirs)] for _ in range(3)]
-    return np.median(times, axis=0).tolist()
 
 
 def audit_results(small: Path, large: Path) -> Iterator[Race | Ratio]:

@@ -1,8 +1,8 @@
 """Text weights
 
 The default weights and the forest's are timed on waseem's 11,896 training rows with the 32 gender
-terms, matching included. The large corpus is seeded: texts of 8 to 24 words from a vocabulary of
-30,000 with Zipf frequencies, of which 500 words are the terms.
+terms, in turns, matching included. The large corpus is seeded: texts of 8 to 24 words from a
+vocabulary of 30,000 with Zipf frequencies, of which 500 words are the terms.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from fairwright import datasets, text
 
-from timing import Race, Ratio, median_seconds, timed
+from timing import Race, Ratio, in_turns, median_seconds, timed
 
 GENDER_TERMS = Path(__file__).parent.parent / "tests" / "cases" / "gender_terms.txt"
 
@@ -45,9 +45,10 @@ def results() -> Iterator[Race | Ratio]:
     tweets = datasets.load("waseem").filter(split="train").drop("split")
     gender = text.read_terms(GENDER_TERMS)
     weights(tweets, gender)
-    ours = median_seconds(lambda: weights(tweets, gender), 9)
-    theirs = median_seconds(lambda: weights(tweets, gender, estimator="forest"), 3)
-    yield Race("Default weights of 11,896 tweets", "The forest of 100 trees", ours, theirs, 20)
+    times = in_turns(
+        lambda: weights(tweets, gender), lambda: weights(tweets, gender, estimator="forest"), 11
+    )
+    yield Race("Default weights of 11,896 tweets", "The forest of 100 trees", *times, 20)
 
     table, terms = corpus(1_000_000)
     small = median_seconds(lambda: weights(table[:100_000], terms), 3)

@@ -67,6 +67,14 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(timed(work)[1] for _ in range(repeats))
 
 
+def in_turns(
+    ours: Callable[[], object], theirs: Callable[[], object], repeats: int = 3
+) -> list[float]:
+    """Both medians. Taking turns, the two meet the same changes in the machine's speed."""
+    times = [[timed(work)[1] for work in (ours, theirs)] for _ in range(repeats)]
+    return [statistics.median(own) for own in zip(*times, strict=True)]
+
+
 def peak_bytes() -> int:
     """This process's own peak memory. `getrusage` would count its parent's too."""
     status = Path("/proc/self/status").read_text()
